@@ -1,0 +1,1 @@
+"""From stored rows to figures. No model is loaded here."""

@@ -1,0 +1,1 @@
+"""The lock file, fetching and conversion."""

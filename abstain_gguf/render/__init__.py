@@ -1,0 +1,1 @@
+"""Terminal, Markdown and HTML. These format what the analysis found, and compute nothing."""

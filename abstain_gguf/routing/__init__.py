@@ -1,0 +1,1 @@
+"""A calibrated policy, and the router that acts on it."""

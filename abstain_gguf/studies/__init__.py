@@ -1,0 +1,1 @@
+"""The selection and arguments studies: prompts, grammars, conditions, and reading an answer."""

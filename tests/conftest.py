@@ -1,0 +1,40 @@
+"""Fixtures that every test folder shares."""
+
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from abstain_gguf.cli.main import cli as group
+
+settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.register_profile("fuzz", max_examples=3000, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli():
+    """Run a command in this process: `cli("report", path)`."""
+
+    def invoke(*args, **options):
+        return CliRunner().invoke(group, [str(arg) for arg in args], catch_exceptions=False, **options)
+
+    return invoke
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    """A folder of the public files that may not be committed, beside the checkout."""
+    folder = Path(__file__).parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data folder is not beside this checkout")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def smollm2():
+    """The real test model, fetched once into the user's cache."""
+    from abstain_gguf.models.resolve import resolve_model
+
+    return resolve_model("smollm2-135m")
