@@ -1,0 +1,55 @@
+"""The user's cache folder, and file hashes that are computed only once."""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from abstain_gguf.files import write_text
+
+# A smaller file is hashed in about the time it takes to look its hash up.
+_WORTH_REMEMBERING = 16 * 2**20
+
+
+def cache_dir() -> Path:
+    """Where models, suites and translations are kept. ABSTAIN_GGUF_CACHE overrides it."""
+    chosen = os.environ.get("ABSTAIN_GGUF_CACHE")
+    return Path(chosen).expanduser().absolute() if chosen else user_cache_path("abstain-gguf")
+
+
+def hash_file(path: Path) -> str:
+    """The sha256 of the bytes that are there now."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def remembered_hash(path: Path) -> str:
+    """The file's sha256, read again only after the file has been written to or replaced."""
+    status = path.stat()
+    if status.st_size < _WORTH_REMEMBERING:
+        return hash_file(path)
+    with suppress(OSError, ValueError):
+        stamp, digest = _memo(path).read_text(encoding="ascii").split()
+        if stamp == _stamp(status):
+            return digest
+    digest = hash_file(path)
+    remember_hash(path, digest, status)
+    return digest
+
+
+def remember_hash(path: Path, digest: str, status: os.stat_result) -> None:
+    """Note the hash that the file had when `status` was taken."""
+    if status.st_size >= _WORTH_REMEMBERING:
+        with suppress(OSError):  # a read-only cache costs time, not the run
+            write_text(_memo(path), f"{_stamp(status)} {digest}\n")
+
+
+def _memo(path: Path) -> Path:
+    return cache_dir() / "hashes" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()[:32]
+
+
+def _stamp(status: os.stat_result) -> str:
+    # `cp -p` and rsync put the old mtime on new bytes; nothing can set the ctime.
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"

@@ -1,0 +1,90 @@
+"""`models.lock`: the pinned models and public suites."""
+
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal
+
+from abstain_gguf.bundled import bundled
+from abstain_gguf.models.cache import cache_dir
+
+QUANTS = ("bf16", "q8_0", "q4_0")
+DEFAULT_QUANT = "q8_0"
+
+
+@dataclass(frozen=True)
+class Pin:
+    """One published file."""
+
+    path: str
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A model or suite, and where its files are published and kept."""
+
+    name: str
+    kind: Literal["model", "suite"]
+    repo: str
+    revision: str
+    licence: str
+    files: tuple[Pin, ...]
+    folder: str = ""  # inside the repository
+    default: bool = False
+    quant: str | None = None  # set for a model that is converted from safetensors
+
+    @property
+    def size(self) -> int:
+        return sum(pin.size for pin in self.files)
+
+    @property
+    def home(self) -> Path:
+        return cache_dir() / f"{self.kind}s" / self.repo.replace("/", "--") / self.revision[:12]
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """The files that a run reads."""
+        if self.quant:
+            return (self.home / f"{self.name}.gguf",)
+        return tuple(self.home / pin.path for pin in self.files)
+
+    @property
+    def on_disk(self) -> bool:
+        return all(path.is_file() for path in self.paths)
+
+
+@cache
+def entries() -> Mapping[str, Entry]:
+    """Everything in the lock file by name. A converted model has a name for each quantisation."""
+    lock = tomllib.loads(bundled("models.lock").read_text(encoding="utf-8"))
+    found = []
+    for name, table in lock["models"].items():
+        converted = table.pop("convert", False)
+        entry = _entry(name, "model", table)
+        if converted:
+            found.append(replace(entry, quant=DEFAULT_QUANT))
+            found += [
+                replace(entry, name=f"{name}-{quant}", quant=quant, default=False)
+                for quant in QUANTS
+                if quant != DEFAULT_QUANT
+            ]
+        else:
+            found.append(entry)
+    found += [_entry(name, "suite", table) for name, table in lock["suites"].items()]
+    return {entry.name: entry for entry in found}
+
+
+def find_entry(name: str) -> Entry | None:
+    """The entry of that name, in any letter case. A converted model may spell out its default `-q8_0`."""
+    name = name.lower()
+    plain = entries().get(name.removesuffix(f"-{DEFAULT_QUANT}"))
+    return plain if plain and plain.quant == DEFAULT_QUANT else entries().get(name)
+
+
+def _entry(name: str, kind: Literal["model", "suite"], table: dict[str, Any]) -> Entry:
+    files = tuple(Pin(**pin) for pin in table.pop("files"))
+    return Entry(name=name, kind=kind, files=files, **table)

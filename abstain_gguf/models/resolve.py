@@ -1,0 +1,74 @@
+"""From what the user typed to files on disk."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from abstain_gguf.errors import InputError
+from abstain_gguf.models.cache import remembered_hash
+from abstain_gguf.models.fetch import fetch, fetch_unpinned
+from abstain_gguf.models.lock import entries, find_entry
+
+_HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*):([^\\]+)")
+_FIRST_PART = re.compile(r"-00001-of-(\d{5})\.gguf$")
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A GGUF file on this machine."""
+
+    name: str
+    path: Path
+    sha256: str
+
+
+def resolve_model(spec: str | Path) -> ModelFile:
+    """The model for a name in the lock file, a path, or `REPO:FILE`. It is fetched if need be."""
+    if isinstance(spec, str) and (entry := find_entry(spec)) and entry.kind == "model":
+        (path,) = fetch(entry)
+        return ModelFile(entry.name, path, remembered_hash(path))
+    path = Path(spec).expanduser()
+    if path.is_file():
+        return _model_file([path.with_name(part).absolute() for part in _parts(path.name)])
+    if hub := _HUB_FILE.fullmatch(str(spec)):
+        repo, file = hub[1], PurePosixPath(hub[2])
+        if file.suffix.lower() != ".gguf" or file.is_absolute() or ".." in file.parts:
+            raise InputError(f"{spec}: after the colon, name a .gguf file inside the repository.")
+        return _model_file([fetch_unpinned(repo, part) for part in _parts(str(file))])
+    names = ", ".join(name for name, entry in entries().items() if entry.kind == "model")
+    problem = "is a folder" if path.is_dir() else "is neither a known model nor a file"
+    raise InputError(f"{spec} {problem}. Give a .gguf file, REPO:FILE on Hugging Face, or one of {names}.")
+
+
+def default_models() -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The names of the default models that are on disk, and of those that are not, smallest first."""
+    models = [entry for entry in entries().values() if entry.kind == "model" and entry.default]
+    models.sort(key=lambda entry: entry.size)
+    return (
+        tuple(entry.name for entry in models if entry.on_disk),
+        tuple(entry.name for entry in models if not entry.on_disk),
+    )
+
+
+def suite_files(name: str) -> dict[str, Path]:
+    """A public suite's files by their `path` in the lock file. They are fetched if need be."""
+    entry = entries()[name]
+    return {pin.path: path for pin, path in zip(entry.files, fetch(entry), strict=True)}
+
+
+def _parts(file: str) -> list[str]:
+    """llama.cpp opens the other parts of a split model by itself, so they are part of its identity."""
+    if not (split := _FIRST_PART.search(file)):
+        return [file]
+    count = max(int(split[1]), 1)
+    return [f"{file[: split.start()]}-{part:05}-of-{split[1]}.gguf" for part in range(1, count + 1)]
+
+
+def _model_file(parts: list[Path]) -> ModelFile:
+    if missing := [part for part in parts if not part.is_file()]:
+        raise InputError(f"{missing[0]} is missing. Put every part of a split model in one folder.")
+    digests = [remembered_hash(part) for part in parts]
+    digest = digests[0] if len(parts) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
+    name = re.sub(r"(?i)(-00001-of-\d{5})?\.gguf$", "", parts[0].name)
+    return ModelFile(name or parts[0].name, parts[0], digest)
