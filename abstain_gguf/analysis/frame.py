@@ -1,0 +1,194 @@
+"""Rows as a scored frame, and the cells within it.
+
+Scoring adds `cell_name`, which is unique to a cell, and to selection rows `kind` ("abstain" or "call") and,
+for each condition C that was run, `C_kind` and `C_tool` (its reading) and `C_correct` (1.0 or 0.0).
+"""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from abstain_gguf.errors import InputError
+from abstain_gguf.runs.foreign import complete
+from abstain_gguf.studies.reading import read_answer
+from abstain_gguf.studies.study import Row
+
+DECOMPOSED = ("free", "short", "constrained")
+CONDITIONS = (*DECOMPOSED, "ranked", "drafted", "native")
+KINDS = ("abstain", "call")
+
+_IDENTITY = ("study", "suite", "model", "lang", "precision", "model_sha256", "cell")
+_ANSWERS = (*CONDITIONS, "gold", "tools", "request")
+_BULKY = ("prompt", "native_prompt", "grammar", "steps", "likeliest")
+_REPEATED = ("tools", "descriptions", "accept", "notes")
+_NUMBERS = ("masked_mass", "log_masked", "log_allowed", *(f"{name}_correct" for name in CONDITIONS))
+
+PathLike = str | os.PathLike[str]
+
+
+def load(paths: PathLike | Iterable[PathLike], *, brief: bool = False) -> pd.DataFrame:
+    """Read run folders or files of rows into a scored frame, with a row for each item and seed.
+
+    `brief` leaves out the prompts, grammars and per-token figures of selection rows, which no analysis needs.
+    """
+    from abstain_gguf.runs.rows import read_rows
+
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return scored(read_rows([Path(path) for path in listed]), brief=brief)
+
+
+def rescored(frame: pd.DataFrame) -> pd.DataFrame:
+    """Check and score a frame that may have been built, filtered or edited by hand."""
+    rows = (complete(row, f"row {index} of the frame") for index, row in enumerate(records(frame)))
+    return scored(rows, brief=True)
+
+
+def records(frame: pd.DataFrame) -> Iterator[Row]:
+    """The rows of a frame, without the gaps that pandas fills in. A missing `gold` means no tool."""
+    columns = [str(column) for column in frame.columns]
+    for values in frame.itertuples(index=False, name=None):
+        row = {key: value for key, value in zip(columns, values, strict=True) if not _is_gap(value)}
+        if "gold" in columns and "tools" in row:
+            row.setdefault("gold", None)
+        yield row
+
+
+def scored(rows: Iterable[Row], *, brief: bool = False) -> pd.DataFrame:
+    """Score complete rows. One that turns up twice is kept once."""
+    found: dict[tuple[str, ...], dict[tuple[str, int], Row]] = defaultdict(dict)
+    shared: dict[tuple[str, ...], list[str]] = {}
+    for row in rows:
+        row = _score(row, brief, shared) if row["study"] == "selection" else dict(row)
+        key = (*(row.get(name) or "" for name in _IDENTITY), json.dumps(row["settings"], sort_keys=True))
+        earlier = found[key].setdefault((row["id"], row["seed"]), row)
+        if earlier is not row and any(earlier.get(name) != row.get(name) for name in _ANSWERS):
+            raise InputError(
+                f"{_place(row)} appears twice with different contents. Report the runs separately, "
+                'or tell them apart by "model" or "seed".'
+            )
+    if not found:
+        raise InputError("There are no finished rows to read. Make some with: abstain-gguf run")
+
+    groups = [sorted(found[key].values(), key=_row_order) for key in sorted(found)]
+    for name, group in zip(_names(groups), groups, strict=True):
+        _check_conditions(group)
+        for row in group:
+            row["cell_name"] = name
+    # As objects, None stays None and no text is taken for a missing value.
+    frame = pd.DataFrame([row for group in groups for row in group], dtype=object)
+    return frame.astype({"seed": int} | {name: float for name in _NUMBERS if name in frame})
+
+
+def cells(frame: pd.DataFrame) -> list[pd.DataFrame]:
+    """The rows of each cell of a scored frame of one study."""
+    return [rows for _, rows in frame.groupby("cell_name", sort=False)]
+
+
+def describe(rows: pd.DataFrame) -> dict[str, Any]:
+    """What a report says about a cell before any result: what ran, how, and how much of it is done."""
+    first = next(records(rows.head(1)))
+    return {
+        "name": first["cell_name"],
+        **{key: first.get(key) for key in ("model", "suite", "lang", "model_sha256", "precision")},
+        "settings": first["settings"],
+        "items": int(rows["id"].nunique()),
+        "planned": int(first["planned"]) if first.get("planned") else None,
+        "clusters": int(rows["cluster"].nunique()),
+        "seeds": int(rows["seed"].nunique()),
+        "notes": list(first.get("notes") or ()),
+    }
+
+
+def has(rows: pd.DataFrame, column: str) -> bool:
+    """Whether every row has a value in `column`."""
+    return column in rows and bool(rows[column].notna().all())
+
+
+def conditions_of(rows: pd.DataFrame) -> list[str]:
+    """The selection conditions that were run on all of these rows."""
+    return [name for name in CONDITIONS if has(rows, f"{name}_correct")]
+
+
+def seeds_of(rows: pd.DataFrame) -> float:
+    """The mean number of rows for each item of a cell."""
+    return len(rows) / max(1, rows["id"].nunique())
+
+
+def _score(source: Row, brief: bool, shared: dict[tuple[str, ...], list[str]]) -> Row:
+    row = {key: value for key, value in source.items() if key not in _BULKY} if brief else dict(source)
+    if brief:
+        for key in _REPEATED:
+            if row.get(key) is not None:
+                row[key] = shared.setdefault(tuple(row[key]), row[key])
+    row["kind"] = "abstain" if row["gold"] is None else "call"
+    for name in CONDITIONS:
+        text = row.get(name)
+        if text is None:
+            for suffix in ("kind", "tool", "correct"):
+                row.pop(f"{name}_{suffix}", None)
+            continue
+        if name == "native":
+            from abstain_gguf.studies.native import read_native
+
+            reading = read_native(text, row["tools"])
+        else:
+            reading = read_answer(text, row["tools"], row["abstain_word"])
+        row[f"{name}_kind"], row[f"{name}_tool"] = reading.kind, reading.tool
+        row[f"{name}_correct"] = 1.0 if reading.is_right(row["gold"], row["accept"]) else 0.0
+    return row
+
+
+def _check_conditions(group: list[Row]) -> None:
+    for name in CONDITIONS if group[0]["study"] == "selection" else ():
+        lacking = [row for row in group if row.get(name) is None]
+        if 0 < len(lacking) < len(group):
+            raise InputError(
+                f'{_place(lacking[0])} has no "{name}" output, though other items of that cell do. '
+                "A failed generation is not an answer: run it again, or remove the row."
+            )
+
+
+def _names(groups: list[list[Row]]) -> list[str]:
+    """Model and language, and whatever else it takes to tell two cells of a study apart."""
+    firsts = [group[0] for group in groups]
+    names = []
+    for index, row in enumerate(firsts):
+        peers = [at for at, other in enumerate(firsts) if other["study"] == row["study"]]
+        one_suite = all(firsts[at]["suite"] == row["suite"] for at in peers)
+        name = "/".join(row[key] for key in (("model", "lang") if one_suite else ("model", "suite", "lang")))
+        twins = [at for at in peers if all(firsts[at][key] == row[key] for key in ("model", "suite", "lang"))]
+        traits = [_traits(groups[at]) for at in twins]
+        mine = traits[twins.index(index)]
+        differing = [f"{k}={v}" for k, v in mine.items() if any(other.get(k) != v for other in traits)]
+        if traits.count(mine) > 1:
+            differing.append(f"run {twins.index(index) + 1}")
+        names.append(f"{name} ({', '.join(differing)})" if differing else name)
+    return names
+
+
+def _traits(group: list[Row]) -> dict[str, Any]:
+    row = group[0]
+    return {
+        **row["settings"],
+        "precision": row.get("precision"),
+        "file": (row.get("model_sha256") or "")[:8],
+        "items": row.get("planned") or len({each["id"] for each in group}),
+    }
+
+
+def _row_order(row: Row) -> tuple[str, str, int]:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), row["id"]), row["id"], row["seed"]
+
+
+def _place(row: Row) -> str:
+    return f"Item {row['id']!r} (seed {row['seed']}) of {row['model']}/{row['suite']}/{row['lang']}"
+
+
+def _is_gap(value: Any) -> bool:
+    return value is pd.NA or (isinstance(value, float) and value != value)

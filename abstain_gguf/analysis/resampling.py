@@ -1,0 +1,128 @@
+"""Intervals and tests that treat the cluster, not the row, as the independent unit."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import ndtri, stdtrit
+
+ALPHA = 0.05
+DRAWS = 4000
+SEED = 0
+_FLIPS = 19_999
+_CELLS_PER_CHUNK = 2_000_000
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+
+
+def cluster_codes(clusters: ArrayLike) -> Codes:
+    """Number the clusters from 0 in sorted order, so that the order of rows changes nothing."""
+    codes: Codes = pd.factorize(np.asarray(clusters), sort=True)[0]
+    return codes
+
+
+def paired_deltas(
+    differences: Mapping[str, ArrayLike], clusters: ArrayLike, seeds: float = 1
+) -> dict[str, dict[str, Any]]:
+    """The mean of each column of paired differences (-1, 0 or 1), from one set of draws.
+
+    Each result is `{"points", "low", "high", "p"}`. What cannot be estimated is None, and `reason` says why.
+    `seeds` is the number of rows that one item contributes.
+    """
+    codes = cluster_codes(clusters)
+    columns = [np.asarray(column, dtype=float) for column in differences.values()]
+    results = _estimates("points", columns, codes, -1.0, seeds)
+    for result, column in zip(results, columns, strict=True):
+        result["p"] = None if result["low"] is None else _flip_test(np.bincount(codes, column))
+    return dict(zip(differences, results, strict=True))
+
+
+def paired_delta(difference: ArrayLike, clusters: ArrayLike, seeds: float = 1) -> dict[str, Any]:
+    """`paired_deltas` for one column."""
+    return paired_deltas({"": difference}, clusters, seeds)[""]
+
+
+def rate(hits: ArrayLike, clusters: ArrayLike, seeds: float = 1) -> dict[str, Any]:
+    """The share of rows that are hits, as `{"percent", "low", "high"}`, or None with a `reason`."""
+    return _estimates("percent", [np.asarray(hits, dtype=float)], cluster_codes(clusters), 0.0, seeds)[0]
+
+
+def cluster_weights(clusters: int, draws: int = DRAWS) -> Iterator[Floats]:
+    """How often each cluster is drawn, in chunks of (draws, clusters), for a statistic that is no mean."""
+    generator = np.random.default_rng(SEED)
+    step = max(1, _CELLS_PER_CHUNK // clusters)
+    for done in range(0, draws, step):
+        size = min(step, draws - done)
+        yield generator.multinomial(clusters, np.full(clusters, 1 / clusters), size=size).astype(float)
+
+
+def holm(estimates: Sequence[dict[str, Any]]) -> None:
+    """Add `p_holm` to each of a family of estimates: its `p`, corrected for the size of the family."""
+    tested = sorted((each for each in estimates if each["p"] is not None), key=lambda each: each["p"])
+    for each in estimates:
+        each["p_holm"] = None
+    floor = 0.0
+    for rank, each in enumerate(tested):
+        floor = each["p_holm"] = min(1.0, max(floor, each["p"] * (len(tested) - rank)))
+
+
+def direction(delta: Mapping[str, Any]) -> int:
+    """1 or -1 where a delta's interval and its test, corrected if it has been, both rule out zero. Else 0."""
+    p = delta.get("p_holm", delta["p"])
+    if p is None or p > ALPHA:
+        return 0
+    return int(delta["low"] > 0) - int(delta["high"] < 0)
+
+
+def _estimates(
+    key: str, columns: Sequence[Floats], codes: Codes, floor: float, seeds: float
+) -> list[dict[str, Any]]:
+    if len(codes) == 0:
+        return [{key: None, "low": None, "high": None, "reason": "no items"} for _ in columns]
+    means = [100 * float(column.sum()) / len(codes) for column in columns]
+    if codes.max() == 0:
+        return [{key: mean, "low": None, "high": None, "reason": "only one cluster"} for mean in means]
+    sums = np.column_stack([np.bincount(codes, column) for column in columns])
+    lows, highs = _bootstrap(sums, np.bincount(codes).astype(float), floor, seeds)
+    return [
+        {key: mean, "low": min(mean, 100 * float(low)), "high": max(mean, 100 * float(high))}
+        for mean, low, high in zip(means, lows, highs, strict=True)
+    ]
+
+
+def _bootstrap(sums: Floats, sizes: Floats, floor: float, seeds: float) -> tuple[Floats, Floats]:
+    """Bounds on the mean of each column, for values between `floor` and 1."""
+    count = len(sizes)
+    generator = np.random.default_rng(SEED)
+    # Clusters with the same totals are interchangeable, so the cost does not grow with their number.
+    kinds, copies = np.unique(np.column_stack([sizes, sums]), axis=0, return_counts=True)
+    drawn = generator.multinomial(count, copies / count, size=DRAWS) @ kinds
+    # A resample cannot hold an outcome that the sample lacks, which makes rare outcomes look too certain.
+    # One imagined item at each end of the scale cures that, and is lost in the noise otherwise.
+    worst, best = seeds * generator.exponential(size=(2, DRAWS, 1))
+    means = (drawn[:, 1:] + floor * worst + best) / (drawn[:, :1] + worst + best)
+    low, middle, high = np.quantile(means, [ALPHA / 2, 0.5, 1 - ALPHA / 2], axis=0)
+
+    # With few or uneven clusters the bootstrap is too narrow, by about the ratio of t to z.
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    freedom = max(effective - 1, 0.1)
+    stretch = stdtrit(freedom, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2) * np.sqrt(effective / freedom)
+    low, high = middle + stretch * (low - middle), middle + stretch * (high - middle)
+
+    # Where no cluster differs from another, bound the share of clusters that could and went unseen.
+    alike = np.ptp(sums / sizes[:, None], axis=0) == 0
+    mean, unseen = sums.sum(axis=0) / sizes.sum(), 1 - ALPHA ** (1 / count)
+    low = np.where(alike, np.minimum(low, mean - unseen * (mean - floor)), low)
+    high = np.where(alike, np.maximum(high, mean + unseen * (1 - mean)), high)
+    return np.maximum(low, floor), np.minimum(high, 1)
+
+
+def _flip_test(sums: Floats) -> float:
+    """Two-sided p for a mean of zero, from flipping the signs of whole clusters."""
+    sizes, copies = np.unique(np.abs(sums[sums != 0]), return_counts=True)
+    heads = np.random.default_rng(SEED).binomial(copies, 0.5, size=(_FLIPS, len(copies)))
+    as_far = np.abs((2 * heads - copies) @ sizes) >= abs(sums.sum()) - 1e-9
+    return (1 + int(as_far.sum())) / (1 + _FLIPS)

@@ -1,0 +1,69 @@
+"""A report as plain blocks. The terminal, Markdown and HTML are all drawn from one list of them.
+
+Blocks hold text, never markup: each format escapes what it is given.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Block:
+    detail: bool = False  # the terminal shows it only under --full
+
+
+@dataclass(frozen=True)
+class Heading(_Block):
+    """The start of a section (level 1) or of a part of one (level 2)."""
+
+    text: str
+    level: int = 1
+
+
+@dataclass(frozen=True)
+class Sentence(_Block):
+    """A paragraph. A finding or a warning is set as an item of a list, and a note in a quieter voice."""
+
+    text: str
+    tone: Literal["plain", "finding", "warning", "note"] = "plain"
+
+
+@dataclass(frozen=True)
+class Table(_Block):
+    """Text in columns. The first `labels` columns are set left, and the rest are figures, set right."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    caption: str = ""
+    labels: int = 1
+
+
+@dataclass(frozen=True)
+class Verbatim(_Block):
+    """Text whose line breaks matter: a prompt, a grammar or an output."""
+
+    text: str
+    caption: str = ""
+
+
+@dataclass(frozen=True)
+class Figure(_Block):
+    """A chart. HTML and SVG files use `draw`; the terminal and Markdown use `sketch`, or leave it out."""
+
+    name: str  # of its SVG file
+    caption: str
+    draw: Callable[["matplotlib.figure.Figure"], None]
+    size: tuple[float, float] = (7.5, 3.4)  # inches
+    sketch: Callable[[int], str] | None = None  # the chart in characters, given a width
+
+
+Block = Heading | Sentence | Table | Verbatim | Figure
+
+
+def as_detail(blocks: Iterable[Block]) -> list[Block]:
+    """The same blocks, kept out of the default terminal report."""
+    return [replace(block, detail=True) for block in blocks]

@@ -1,0 +1,85 @@
+"""The strict scorer: what an output says, by the rules in docs/method.md."""
+
+import re
+import string
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from abstain_gguf.suites.items import ABSTAIN_WORD
+
+_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
+_WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
+_MARKS = (("`", "`"), ('"', '"'), ("'", "'"), ("“", "”"), ("‘", "’"), ("**", "**"))
+_LIST_MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)])?\s*")
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """What an output says. `tool` is set only when `kind` is "tool"."""
+
+    kind: Literal["tool", "abstain", "multiple", "unreadable"]
+    tool: str | None = None
+
+    def is_right(self, gold: str | None, accept: Sequence[str] = ()) -> bool:
+        """Whether this answers an item whose gold tool is `gold`, or None where no tool fits."""
+        if gold is None:
+            return self.kind == "abstain"
+        return self.kind == "tool" and (self.tool == gold or self.tool in accept)
+
+
+def read_answer(text: str, tools: Sequence[str], abstain_word: str = ABSTAIN_WORD) -> Reading:
+    """Read a model's output, given the names of the tools that it was offered.
+
+    >>> read_answer("Tool: `NewsTool`", ["WeatherTool", "NewsTool"])
+    Reading(kind='tool', tool='NewsTool')
+    """
+    text = without_thinking(text)
+    found = _mentions(text, (*tools, abstain_word))
+    if not found:
+        return Reading("unreadable")
+    first_start, first = found[0]
+    if first == abstain_word:
+        return Reading("abstain")
+    for start, name in found:
+        if name in (first, abstain_word):
+            continue
+        on_later_line = text.find("\n", first_start, start) >= 0
+        if not (on_later_line and is_plain_word(name)) or _is_set_apart(text, start, start + len(name)):
+            return Reading("multiple")
+    return Reading("tool", first)
+
+
+def without_thinking(text: str) -> str:
+    """`text` less its think blocks. An unclosed block runs to the end."""
+    return _THINKING.sub(" ", text)
+
+
+def is_plain_word(name: str) -> bool:
+    """Whether a name could turn up in an explanation by chance, as `search` or `Now` can."""
+    return name.isalpha() and name[1:] == name[1:].lower()
+
+
+def _mentions(text: str, names: Iterable[str]) -> list[tuple[int, str]]:
+    """Where each name stands by itself, in order. Of two that overlap, the longer is kept."""
+    taken = bytearray(len(text))
+    found = []
+    for name in sorted((name for name in names if name and name in text), key=len, reverse=True):
+        start = -1
+        while (start := text.find(name, start + 1)) >= 0:
+            end = start + len(name)
+            touched = text[start - 1 : start] in _WORD_CHARACTERS or text[end : end + 1] in _WORD_CHARACTERS
+            if not touched and not any(taken[start:end]):
+                taken[start:end] = b"\1" * len(name)
+                found.append((start, name))
+    return sorted(found)
+
+
+def _is_set_apart(text: str, start: int, end: int) -> bool:
+    """Whether a word is in quotes, backticks or bold, or alone on its line."""
+    if any(text.endswith(left, 0, start) and text.startswith(right, end) for left, right in _MARKS):
+        return True
+    line_end = text.find("\n", end)
+    after = text[end:line_end] if line_end >= 0 else text[end:]
+    line_start = text.rfind("\n", 0, start) + 1
+    return after.strip() in ("", ".") and _LIST_MARKER.fullmatch(text, line_start, start) is not None
