@@ -66,8 +66,13 @@ def read_tool_file(path: Path) -> ToolFile:
     return ToolFile(document, entries)
 
 
+def parse_tools(value: Any, place: str, abstain_word: str | None = None) -> tuple[Tool, ...]:
+    """The tools in a parsed value of any of the formats, checked. There may be none."""
+    return checked_tools(tool_entries(value, place), abstain_word)
+
+
 def tool_entries(value: Any, place: str) -> tuple[ToolEntry, ...]:
-    """The tools in a parsed value of any of the formats."""
+    """The entries in a parsed value of any of the formats."""
     entries: list[ToolEntry] = []
     for raw in _raw_tools(value, place):
         entries.append(_entry(raw, f"{place}, tool {len(entries) + 1}"))

@@ -1,0 +1,31 @@
+"""When2Call's test questions that call for a tool, or that no tool can answer."""
+
+import json
+
+from abstain_gguf.models.resolve import suite_files
+from abstain_gguf.suites.documents import read_json_values
+from abstain_gguf.suites.items import Item
+from abstain_gguf.suites.source import Source, twins
+from abstain_gguf.suites.toolfiles import parse_tools
+
+_NOTES = (
+    "When2Call's requests, tools and labels are by NVIDIA (NVIDIA/When2Call, Apache-2.0).",
+    "17 of its 100 unanswerable requests offer no tools, so the enum leaves them only the right answer.",
+)
+
+
+def read_when2call() -> Source:
+    """An unanswerable question comes with the list that its tool was taken from, which makes its twin."""
+    (path,) = suite_files("when2call").values()
+    rows = [row for _, row in read_json_values(path)]
+    paired = {(row["source_id"], row["question"]) for row in rows if row["correct_answer"] == "cannot_answer"}
+    items: list[Item] = []
+    for row in rows:
+        pair, request = row["uuid"][:8], row["question"].strip()
+        gold = json.loads(row["answers"]["tool_call"])["name"]
+        tools = parse_tools(row["tools"], str(path))
+        if row["correct_answer"] == "cannot_answer":
+            items += twins(pair, "en", request, [gold], parse_tools(row["orig_tools"], str(path)), tools)
+        elif row["correct_answer"] == "tool_call" and (row["source_id"], row["question"]) not in paired:
+            items.append(Item(f"{pair}-call", pair, gold, "en", request, tools, gold))
+    return Source("when2call", tuple(items), _NOTES)
