@@ -21,6 +21,7 @@ class Generate:
     chat: Chat
     max_tokens: int
     grammar: str | None = None  # GBNF
+    one_line: bool = False  # stop with the first token that holds a newline
     temperature: float = 0.0
     seed: int = 0  # tasks with the same seed share their random draws
     measure: bool = False  # fill `Generation.masses` and `.likeliest`
@@ -33,6 +34,7 @@ class Rank:
 
     chat: Chat
     labels: tuple[str, ...]  # the last one is never cut, however unlikely
+    tolerance: float = 0.01  # what is cut weighs at most this share of the other labels together
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,3 @@
 """Planning, running and storing cells."""
+
+DEFAULT_OUT = "results/runs"

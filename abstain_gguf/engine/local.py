@@ -1,0 +1,124 @@
+"""The engine, on this machine."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from abstain_gguf.engine import machine
+from abstain_gguf.engine.context import BATCH, Context, NoRoomError
+from abstain_gguf.engine.model import Model
+from abstain_gguf.engine.prompter import Prompter
+from abstain_gguf.engine.ranker import Ranker
+from abstain_gguf.engine.scheduler import Scheduler
+from abstain_gguf.engine.tasks import Chat, Generate, Rank
+from abstain_gguf.engine.tokens import distinct_length
+from abstain_gguf.engine.walker import Walker
+from abstain_gguf.engine.writer import Writer
+
+CACHE_BYTES = 1_050_000_000  # unless one prompt alone needs more
+_MOST_CELLS = 32_768
+
+
+class LocalEngine:
+    """A loaded model that runs batches of tasks. It is not safe to share between threads."""
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        threads: int | None = None,
+        gpu_layers: int | None = None,
+        template: str | None = None,
+    ) -> None:
+        self.model = Model(path, gpu_layers=gpu_layers)
+        try:
+            self.prompter = Prompter(self.model, template)
+        except BaseException:
+            self.model.close()
+            raise
+        self.on_progress: Callable[[float], None] | None = None  # told the share of tasks done
+        self.prefilled = 0  # prompt tokens decoded so far
+        self._threads = threads or machine.usable_cores()
+        self._scheduler: Scheduler | None = None
+
+    def render(self, chat: Chat) -> str:
+        """The prompt as the model sees it."""
+        return self.prompter.render(chat)
+
+    def run(self, tasks: Sequence[Generate | Rank], *, keep: bool = False) -> Sequence[Any]:
+        """A `Generation` or `Ranking` for each task.
+
+        Logits depend slightly on how tokens were batched. So each call starts from an empty cache and
+        can be repeated exactly, unless `keep` lets it reuse the prompts of earlier calls.
+        """
+        if not tasks:
+            return []
+        for task in tasks:
+            self.prompter.check(task)
+        prompts = {id(task.chat): task.chat for task in tasks}
+        tokens = {key: self.prompter.tokenize(chat) for key, chat in prompts.items()}
+        states = [self._state(task, tokens[id(task.chat)]) for task in tasks]
+        walkers: list[Walker] = [state.root if isinstance(state, Ranker) else state for state in states]
+        scheduler = self._scheduler_for(walkers, keep)
+        before = scheduler.prefilled
+        try:
+            for _ in scheduler.run(walkers):
+                if self.on_progress:
+                    self.on_progress(sum(state.result is not None for state in states) / len(states))
+        except BaseException:
+            self._free_cache()  # its lanes were left half-way
+            raise
+        self.prefilled += scheduler.prefilled - before
+        return [state.result for state in states]
+
+    def _state(self, task: Generate | Rank, prompt: str) -> Writer | Ranker:
+        vocabulary = self.prompter.vocabulary
+        if isinstance(task, Generate):
+            return Writer(task, prompt, vocabulary)
+        labels = {label: self.prompter.label(task.chat, label) for label in task.labels}
+        return Ranker(task, prompt, labels, vocabulary)
+
+    def _scheduler_for(self, walkers: Sequence[Walker], keep: bool) -> Scheduler:
+        least = max(len(walker.path) + walker.budget for walker in walkers) + BATCH
+        wanted = distinct_length(w.path for w in walkers) + sum(w.budget for w in walkers) + BATCH
+        affordable = min(CACHE_BYTES // (2 * self.model.cache_width), _MOST_CELLS)
+        # A prompt that is near the limit by itself still leaves room for a few replies beside it.
+        cells = _padded(min(wanted, max(affordable, least + 4 * BATCH)))
+        if keep and self._scheduler and self._scheduler.context.cells >= cells:
+            return self._scheduler
+        if self._scheduler and self._scheduler.context.cells == cells:
+            context = self._scheduler.context
+            context.clear()
+        else:
+            self._free_cache()
+            context = self._context(cells + 2 * BATCH * keep, _padded(least))
+        self._scheduler = Scheduler(context)
+        return self._scheduler
+
+    def _context(self, cells: int, least: int) -> Context:
+        """As large a cache as fits, which on a small GPU may be less than was asked for."""
+        try:
+            return Context(self.model, cells, self._threads)
+        except NoRoomError:
+            if cells <= least:
+                raise
+            return self._context(max(least, _padded(cells // 2)), least)
+
+    def _free_cache(self) -> None:
+        if self._scheduler:
+            self._scheduler.context.close()
+            self._scheduler = None
+
+    def close(self) -> None:
+        self._free_cache()
+        self.model.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _padded(cells: int) -> int:
+    return -(-cells // BATCH) * BATCH

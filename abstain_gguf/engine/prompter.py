@@ -1,0 +1,116 @@
+"""From a chat to the tokens of its prompt, through the model's own template."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from typing import Any
+
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from abstain_gguf.engine.model import Model
+from abstain_gguf.engine.tasks import Chat, Generate, Rank
+from abstain_gguf.engine.tokens import Tokens
+from abstain_gguf.engine.vocabulary import Vocabulary
+from abstain_gguf.errors import InputError
+
+# Put inside anything in a user's text that spells a special token. The prompt is tokenised in
+# pieces around it, so the spelling survives as plain text. No valid text holds a lone surrogate.
+_BREAK = "\ud800"
+_MOST_CHARACTERS_PER_TOKEN = 32  # far above any real text; longer prompts are not worth tokenising
+
+
+class _Formatter(Jinja2ChatFormatter):
+    @staticmethod
+    def strftime_now(f: str) -> str:
+        return date(2025, 1, 1).strftime(f)  # fixed, so that a prompt is the same on any day
+
+
+class Prompter:
+    """Renders and tokenises prompts, with thinking off."""
+
+    def __init__(self, model: Model, template: str | None = None) -> None:
+        self.vocabulary = vocabulary = Vocabulary(model)
+        self._limit = model.context_length
+        self._source = "--chat-template" if template is not None else f"The chat template of {model.path}"
+        self.template = model.meta("tokenizer.chat_template") if template is None else template
+        if template is None and not self.template:
+            raise InputError(
+                f"{model.path} has no chat template, so it may be a base model. "
+                "Use an instruction-tuned one, or give a Jinja template with --chat-template."
+            )
+        bos, eos = (vocabulary.piece(t).decode(errors="replace") for t in (vocabulary.bos, vocabulary.eos))
+        try:
+            self._formatter = _Formatter(self.template, eos_token=eos, bos_token=bos)
+        except Exception as error:
+            raise self._broken(error) from error
+        specials = [text for text in vocabulary.special_texts if len(text.strip()) > 1]
+        self._special = re.compile(f"(?={'|'.join(map(re.escape, specials)) or '(?!)'}).", re.DOTALL)
+        if "a probe" not in self.render(Chat("a probe")):
+            raise self._broken("it leaves the user's message out of the prompt")
+
+    def render(self, chat: Chat) -> str:
+        """The prompt as the model sees it."""
+        return self._marked(chat).replace(_BREAK, "")
+
+    def tokenize(self, chat: Chat) -> Tokens:
+        vocabulary = self.vocabulary
+        first, *rest = self._marked(chat).split(_BREAK)
+        tokens = vocabulary.tokenize(first) + "".join(map(vocabulary.continuation, rest))
+        if vocabulary.adds_bos and not tokens.startswith(chr(vocabulary.bos)):
+            return chr(vocabulary.bos) + tokens
+        return tokens
+
+    def label(self, chat: Chat, label: str) -> Tokens:
+        """The tokens of `label` as the start of the reply."""
+        vocabulary = self.vocabulary
+        spaced = vocabulary.adds_space and not self.render(chat)[-1].isspace()
+        first, *rest = self._guarded(" " * spaced + label).split(_BREAK)
+        return "".join(vocabulary.continuation(part) for part in (first, *rest))
+
+    def check(self, task: Generate | Rank) -> None:
+        """Refuse a task that would not fit the model's context. Nothing is ever truncated."""
+        reply = task.max_tokens if isinstance(task, Generate) else max(len(x.encode()) for x in task.labels)
+        size = len(self.render(task.chat).encode())
+        if size + reply + 8 <= self._limit:  # a token is at least a byte, so most prompts need no count
+            return
+        if size > self._limit * _MOST_CHARACTERS_PER_TOKEN:
+            length = f"{size:,} bytes"
+        elif (count := len(self.tokenize(task.chat))) + reply > self._limit:
+            length = f"{count:,} tokens"
+        else:
+            return
+        raise InputError(
+            f"the prompt is {length} and the reply may take {reply:,} tokens, but the model holds "
+            f"{self._limit:,}. Shorten it, show fewer tools (--candidates), or lower --max-tokens."
+        )
+
+    def _marked(self, chat: Chat) -> str:
+        user = self._guarded(chat.user)
+        prompt = self._apply(user, self._guarded(chat.tools) or None)
+        if chat.tools and prompt == self._apply(user, None):
+            raise InputError(
+                f"{self._source} has no place for tools, so the model has no native tool calling. "
+                "Leave `native` out of --conditions, or give a template that has with --chat-template."
+            )
+        if prompt.rstrip().endswith("<think>"):  # a template that cannot turn thinking off
+            prompt += "\n</think>\n\n"
+        return prompt + str(self._guarded(chat.reply))
+
+    def _apply(self, user: str, tools: Any) -> str:
+        messages: Any = [{"role": "user", "content": user}]
+        try:
+            return self._formatter(messages=messages, tools=tools, enable_thinking=False).prompt
+        except Exception as error:  # a template is a program, and can fail in any way
+            raise self._broken(error) from error
+
+    def _guarded(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self._special.sub(lambda found: found[0] + _BREAK, value.encode(errors="replace").decode())
+        if isinstance(value, Mapping):
+            return {self._guarded(key): self._guarded(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._guarded(inner) for inner in value]
+        return value
+
+    def _broken(self, reason: object) -> InputError:
+        return InputError(f"{self._source} does not work: {reason}. Give a working one with --chat-template.")

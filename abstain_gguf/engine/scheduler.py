@@ -1,0 +1,143 @@
+"""Moving many walkers through the model together: admit, decode, advance."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from abstain_gguf.engine.batches import Step, next_batch
+from abstain_gguf.engine.context import Context, Feed
+from abstain_gguf.engine.lanes import Lane, Lanes
+from abstain_gguf.engine.logits import Logits
+from abstain_gguf.engine.tokens import Tokens, shared_length
+from abstain_gguf.engine.walker import Walker
+from abstain_gguf.errors import AbstainError
+
+_WORTH_SHARING = 16  # tokens; for fewer, waiting for another lane costs more than decoding them again
+_REFILL = 4  # prompts are admitted several at a time, so that their suffixes fill a batch
+
+
+class Scheduler:
+    """Its choices depend only on the walkers and the cache's size, so a run can be repeated exactly."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.prefilled = 0  # prompt tokens decoded
+        self._lanes = Lanes(context)
+        self._prompts: deque[list[Walker]] = deque()  # each group shares a path
+        self._forks: deque[list[Walker]] = deque()
+
+    def run(self, walkers: Iterable[Walker]) -> Iterator[None]:
+        """Walk every walker to its end, yielding after each decode."""
+        # In sorted order, each prompt follows the one that it has most in common with.
+        self._prompts.extend(sorted(_by_path(walkers), key=lambda group: group[0].path))
+        while self._prompts or self._forks or self._lanes.active:
+            self._admit()
+            steps = next_batch(self._lanes.active, drafts=self.context.can_rewind)
+            rows = self.context.decode([_feed(step) for step in steps])
+            if rows is None:
+                self._make_room()
+                continue
+            for step, own_rows in zip(steps, rows, strict=True):
+                self._advance(step, own_rows)
+            yield
+
+    def _admit(self) -> None:
+        """Forks come first, since they finish work that has been started."""
+        lanes = self._lanes
+        while self._forks and self._place(self._forks):
+            pass
+        width = self.context.sequences // 2  # the rest are for forks
+        prefilling = any(lane.pending > 1 for lane in lanes.active)
+        if not self._forks and (prefilling or len(lanes.active) <= width - _REFILL):
+            while self._prompts and len(lanes.active) < width and self._place(self._prompts):
+                pass
+
+    def _place(self, queue: deque[list[Walker]]) -> bool:
+        """Give the first group in a queue a lane, unless it has to wait."""
+        lanes, group = self._lanes, queue[0]
+        path = group[0].path
+        donor, shared, soon = lanes.donor(path)
+        if soon - shared >= _WORTH_SHARING:
+            return False
+        # A fork mostly lives on its parent's allowance; `_make_room` copes when that is not enough.
+        need = len(path) - shared + (max(walker.budget for walker in group) if queue is self._prompts else 0)
+        if lanes.active and need > 1:
+            kept = shared if donor in lanes.idle else 0
+            if lanes.committed() + kept + need > self.context.cells:
+                return False
+        if not lanes.unused:
+            spare = self._spare(donor)
+            if not spare or (lanes.active and self._awaited(spare)):
+                return False
+            lanes.drop(spare)
+        if not self.context.can_rewind and len(queue) > 1:
+            # A recurrent state cannot be rewound, so stop a lane where the next prompt parts from this one.
+            common = min(shared_length(path, queue[1][0].path), len(path) - 1)
+            if common - shared >= _WORTH_SHARING:
+                lanes.open(path[:common], [], donor, shared)
+                return False
+        lanes.open(path, queue.popleft(), donor, shared)
+        return True
+
+    def _awaited(self, lane: Lane) -> bool:
+        return any(group[0].path.startswith(lane.path) for group in self._forks)
+
+    def _spare(self, keep: Lane | None = None) -> Lane | None:
+        """The idle lane that will be missed least."""
+        return min((lane for lane in self._lanes.idle if lane is not keep), key=self._awaited, default=None)
+
+    def _make_room(self) -> None:
+        """Free cells: an idle lane's, or else the newest lane's, whose walkers start again later."""
+        lanes = self._lanes
+        if spare := self._spare():
+            lanes.drop(spare)
+        elif len(lanes.active) > 1:
+            newest = lanes.active[-1]
+            if newest.walkers:
+                self._prompts.appendleft(newest.walkers)
+            lanes.drop(newest)
+        else:
+            raise AbstainError("llama.cpp's cache is too small for one prompt and its reply.")
+
+    def _advance(self, step: Step, rows: range) -> None:
+        lane = step.lane
+        if lane.pending > 1:
+            self.prefilled += step.length
+        lane.cached += step.length + len(step.draft)
+        if lane.pending > 0:
+            return
+        path, walkers = lane.path, lane.walkers
+        prompt = walkers[0].prompt if walkers else path
+        moved: list[Walker] = []
+        for row, guess in zip(rows, [*step.draft, ""], strict=False):
+            logits = Logits(self.context.logits(row))
+            following = [after for walker in walkers for after in walker.advance(logits)]
+            walkers = [walker for walker in following if guess and walker.path == path + guess]
+            moved += [walker for walker in following if walker not in walkers]
+            if not walkers:
+                break
+            path += guess
+        self._lanes.cut(lane, path)
+        self._regroup(lane, _by_path(moved), prompt)
+
+    def _regroup(self, lane: Lane, groups: list[list[Walker]], prompt: Tokens) -> None:
+        """The first group that goes on from the lane keeps it. The others fork."""
+        heir = next((group for group in groups if group[0].path[:-1] == lane.path), None)
+        self._forks.extend(group for group in groups if group is not heir)
+        if heir:
+            lane.path, lane.walkers = heir[0].path, heir
+        else:
+            self._lanes.retire(lane, prompt)
+
+
+def _by_path(walkers: Iterable[Walker]) -> list[list[Walker]]:
+    groups: dict[Tokens, list[Walker]] = {}
+    for walker in walkers:
+        groups.setdefault(walker.path, []).append(walker)
+    return list(groups.values())
+
+
+def _feed(step: Step) -> Feed:
+    lane = step.lane
+    tokens = lane.path[lane.cached : lane.cached + step.length] + step.draft
+    arrives = step.length == lane.pending and bool(lane.walkers)
+    return Feed(lane.sequence, lane.cached, tokens, 1 + len(step.draft) if arrives else 0)
