@@ -1,0 +1,149 @@
+"""Which decoding to ship for one cell, what it costs, or that the data cannot yet tell."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from abstain_gguf.analysis.frame import KINDS
+from abstain_gguf.analysis.resampling import direction
+
+Part = Mapping[str, Any]
+
+_USEFUL_AUROC = 0.7  # an interval that is wholly under it has shown a lack of judgement, not of items
+_CLEAR_LEAD = 10  # points above the curve
+_REMEDY = "Try a larger model, or tool descriptions that overlap less."
+
+
+def advice(cell: Part) -> list[str]:
+    """Sentences, of which the first is the verdict. No difference is claimed that its interval leaves open."""
+    if not all(cell[kind]["n"] for kind in KINDS):
+        return [
+            "The data can't yet tell which decoding to ship: it needs requests that a tool fits and requests "
+            "that none does, or a fixed answer would win."
+        ]
+    ranked = cell["ranked"]
+    if not ranked or "reason" in ranked:
+        return [
+            _plain_choice(cell),
+            "With label probabilities (`ranked`), a threshold could set the balance.",
+        ]
+    return [*_with_threshold(cell, ranked), *_above_curve(ranked)]
+
+
+def _with_threshold(cell: Part, ranked: Part) -> list[str]:
+    auroc, found = ranked["auroc"], ranked["calibration"]
+    if auroc["low"] is not None and auroc["low"] <= 0.5:
+        figure = f"AUROC {auroc['value']:.2f} [{auroc['low']:.2f}, {auroc['high']:.2f}]"
+        if auroc["high"] < _USEFUL_AUROC:
+            verdict = f"Don't ship this model as a router: it shows no sign of knowing when no tool fits ({figure})."
+            return [verdict, _REMEDY]
+        return [
+            f"The data can't yet tell whether this model knows when no tool fits ({figure}). Run more pairs."
+        ]
+
+    bound = f"{100 * found['max_false_calls']:g}%"
+    if found["threshold"] is None:
+        return [
+            _plain_choice(cell),
+            f"To hold false calls to {bound} with a threshold takes {found['units_needed']:,} {found['unit']}s "
+            f"with an abstain item, and this has {found['units']:,}.",
+        ]
+    ours, enum, change = found["held_out"], found["enum"], found["change"]
+    right = ours["right_calls"]["percent"]
+    if (
+        enum
+        and enum["false_calls"]["high"] <= 100 * found["max_false_calls"]
+        and _calls_well(cell, enum, change)
+    ):
+        return [f"Ship the plain enum: it makes {_calls(enum)}, and a threshold is not clearly better."]
+    if found["hardly_calls"]:
+        verdict = (
+            f"This model holds false calls to {bound} only by hardly ever calling ({right:.1f}% right calls)."
+        )
+        return [verdict, _REMEDY, f"If false calls are cheap: {_plain_choice(cell)}"]
+    if (wrong := ours["wrong_tool"]["percent"]) > right:
+        verdict = f"Don't ship this model as a router: it calls a wrong tool ({wrong:.1f}%) more often than"
+        return [f"{verdict} the right one ({right:.1f}%).", _REMEDY]
+
+    command = f"`abstain-gguf calibrate --max-false-calls {found['max_false_calls']:g}`"
+    result = f"On held-out {found['unit']}s it makes {_calls(ours)}"
+    if not enum:
+        return [f"Ship a threshold from {command}.", f"{result}."]
+    result += f"; the plain enum makes {_calls(enum)}."
+    cost = {
+        -1: f"The bound costs {_points(change['right_calls'], -1)} of right calls.",
+        0: f"The change in right calls, {_points(change['right_calls'])}, is within chance.",
+        1: f"It also gains {_points(change['right_calls'])} of right calls.",
+    }[direction(change["right_calls"])]
+    if direction(change["false_calls"]) >= 0 and direction(change["right_calls"]) <= 0:
+        verdict = (
+            f"The data can't yet tell a threshold from the plain enum. For a bound of {bound}, use {command}."
+        )
+        return [verdict, result, cost]
+    return [f"Ship a threshold from {command}.", result, cost]
+
+
+def _calls_well(cell: Part, enum: Part, change: Part) -> bool:
+    """An enum can also make few false calls by never calling."""
+    return (
+        "constrained" not in cell["collapsed"]
+        and enum["right_calls"]["percent"] > enum["wrong_tool"]["percent"]
+        and direction(change["right_calls"]) <= 0
+    )
+
+
+def _plain_choice(cell: Part) -> str:
+    """The choice among decodings that need no calibration."""
+    gain = (cell["ranked"] or {}).get("against_enum")
+    if gain and _wins(gain) and "ranked" not in cell["collapsed"]:
+        return f"Ship `ranked`, the likeliest whole label: against the enum it changes {_changes(gain)}."
+    total = {kind: cell[kind]["delta"]["total"] for kind in KINDS}
+    if any(delta["low"] is None for delta in total.values()):
+        return f"The data can't yet tell the enum from free text: {_reason(total)}."
+    effect = f"against free text, the enum changes {_changes(total)}"
+    ways = {kind: direction(delta) for kind, delta in total.items()}
+    if not any(ways.values()):
+        return f"The data can't yet tell which decoding to ship: {effect}. Run more pairs."
+    if set(ways.values()) == {-1, 1}:
+        harm = "a false call" if ways["abstain"] > 0 else "a missed call"
+        choice, verdict = "constrained", f"Ship the enum only if {harm} is the worse mistake"
+    elif _wins(total):
+        choice, verdict = "constrained", "Ship the enum"
+    else:
+        choice, verdict = "free", "Ship free text, read strictly"
+    if choice in cell["collapsed"]:
+        return f"Ship neither the enum nor free text on these figures: `{choice}` gives nearly one answer to everything."
+    return f"{verdict}: {effect}."
+
+
+def _above_curve(ranked: Part) -> list[str]:
+    """`drafted` and `native` see another context, so they can beat every threshold."""
+    return [
+        f"`{name}` is worth a closer look: {mark['right_calls']:.1f}% right calls at {mark['false_calls']:.1f}% "
+        f"false, where a threshold reaches {mark['right_calls_on_curve']:.1f}%."
+        for name, mark in ranked["marks"].items()
+        if name in ("drafted", "native") and mark["right_calls"] - mark["right_calls_on_curve"] > _CLEAR_LEAD
+    ]
+
+
+def _wins(deltas: Part) -> bool:
+    """Clearly better on one kind of item, and not clearly worse on the other."""
+    return sum(direction(deltas[kind]) for kind in KINDS) > 0
+
+
+def _reason(deltas: Part) -> str:
+    return next(str(delta["reason"]) for delta in deltas.values() if delta["low"] is None)
+
+
+def _changes(deltas: Part) -> str:
+    return f"accuracy by {_points(deltas['abstain'])} on abstain items and {_points(deltas['call'])} on call items"
+
+
+def _calls(rates: Part) -> str:
+    return f"{rates['false_calls']['percent']:.1f}% false calls and {rates['right_calls']['percent']:.1f}% right calls"
+
+
+def _points(delta: Part, sign: int = 1) -> str:
+    if delta["low"] is None:
+        return f"{sign * delta['points']:z.1f} points".replace("-", "−")
+    low, high = sorted((sign * delta["low"], sign * delta["high"]))
+    return f"{sign * delta['points']:z.1f} points [{low:z.1f}, {high:z.1f}]".replace("-", "−")

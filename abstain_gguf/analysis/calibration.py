@@ -1,0 +1,120 @@
+"""Calibrating one cell: the threshold, and how the procedure does on clusters that it has not seen."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abstain_gguf.analysis.calibration_bound import (
+    CONFIDENCE,
+    Codes,
+    Flags,
+    Scores,
+    choose_threshold,
+    clusters_needed,
+    held_out_calls,
+)
+from abstain_gguf.analysis.frame import has, seeds_of
+from abstain_gguf.analysis.label_scores import label_scores
+from abstain_gguf.analysis.resampling import paired_delta, rate
+from abstain_gguf.suites.items import Tool
+
+HARDLY = 20.0  # percent of the requests that have a tool
+
+
+def calibrate_cell(rows: pd.DataFrame, bound: float) -> dict[str, Any]:
+    """The calibration of a cell whose label probabilities are usable. With too few items, `threshold` is None.
+
+    The threshold is chosen on every item, since a bound from half of them would cost many right calls.
+    The results are cross-validated instead: each item is judged by a threshold chosen without its cluster.
+    """
+    unit, units = _units(rows)
+    scores = label_scores(rows, units)
+    sizes = scores.sizes()
+    found: dict[str, Any] = {
+        "max_false_calls": bound,
+        "confidence": CONFIDENCE,
+        "unit": unit,
+        "units": int(np.count_nonzero(sizes)),
+        "units_needed": clusters_needed(sizes, bound),
+        "abstain_items": int(rows["id"][scores.abstain].nunique()),
+        "call_items": int(rows["id"][~scores.abstain].nunique()),
+        "threshold": None,
+    }
+    if found["units"] < found["units_needed"] or not found["call_items"]:
+        return found
+
+    called = held_out_calls(scores, bound)
+    held_out = _outcomes(scores, called, called & scores.right_tool)
+    enum = _outcomes(scores, *condition_calls(rows, "constrained")) if has(rows, "constrained_kind") else None
+    seeds = seeds_of(rows)
+
+    def rates(outcomes: dict[str, Flags]) -> dict[str, Any]:
+        return {name: rate(hits, _clusters(scores, name), seeds) for name, hits in outcomes.items()}
+
+    return found | {
+        "threshold": choose_threshold(scores, bound),
+        "held_out": rates(held_out),
+        "enum": enum and rates(enum),
+        "change": enum
+        and {
+            name: paired_delta(hits.astype(float) - enum[name], _clusters(scores, name), seeds)
+            for name, hits in held_out.items()
+        },
+        "hardly_calls": bool(100 * called[~scores.abstain].mean() < HARDLY),
+        "right_calls_in_hindsight": right_calls_at(scores, bound),
+    }
+
+
+def fixed_tools(rows: pd.DataFrame) -> tuple[Tool, ...] | None:
+    """The list that every call item shows, if the abstain items show it too, less any withheld tools."""
+    described = has(rows, "descriptions")
+    descriptions = rows["descriptions"] if described else [[""] * len(names) for names in rows["tools"]]
+    shown: dict[str, set[tuple[tuple[str, str], ...]]] = {"call": set(), "abstain": set()}
+    for kind, names, about in zip(rows["kind"], rows["tools"], descriptions, strict=True):
+        shown[kind].add(tuple(zip(names, about, strict=True)))
+    if len(shown["call"]) != 1:
+        return None
+    (whole,) = shown["call"]
+    for part in shown["abstain"]:
+        if tuple(filter(set(part).__contains__, whole)) != part:
+            return None
+    return tuple(Tool(*tool) for tool in whole)
+
+
+def condition_calls(rows: pd.DataFrame, condition: str) -> tuple[Flags, Flags]:
+    """Which rows name a tool under a condition, and which name the right one."""
+    called = rows[f"{condition}_kind"].isin(["tool", "multiple"]).to_numpy()
+    return called, called & (rows[f"{condition}_correct"] == 1).to_numpy()
+
+
+def right_calls_at(scores: Scores, false_calls: float) -> float:
+    """The percentage of right calls under the best threshold for these very items. It is optimistic."""
+    limits = np.append(np.sort(scores.p_none[scores.abstain]), np.inf)
+    threshold = limits[int(false_calls * (len(limits) - 1) + 1e-9)]
+    return 100 * float((scores.right_tool & (scores.p_none < threshold))[~scores.abstain].mean())
+
+
+def _units(rows: pd.DataFrame) -> tuple[str, pd.Series]:
+    """What counts as one independent observation: its name, and a key for each row."""
+    names = [tool.name for tool in fixed_tools(rows) or ()]
+    # A router with a fixed list meets only these tools again, so they are no sample; their requests are.
+    own = rows["cluster"].isin(names)
+    if not own.any():
+        return "cluster", rows["cluster"]
+    # In a run, a request that was pasted twice has two ids and is still one observation.
+    requests = rows["request"] if has(rows, "cell") and has(rows, "request") else rows["pair"]
+    alone = own | (rows["cluster"] == rows["pair"])
+    return "request", ("request " + requests).where(alone, "cluster " + rows["cluster"])
+
+
+def _outcomes(scores: Scores, called: Flags, right: Flags) -> dict[str, Flags]:
+    return {
+        "false_calls": called[scores.abstain],
+        "right_calls": right[~scores.abstain],
+        "wrong_tool": (called & ~right)[~scores.abstain],
+    }
+
+
+def _clusters(scores: Scores, outcome: str) -> Codes:
+    return scores.cluster[scores.abstain == (outcome == "false_calls")]

@@ -1,0 +1,43 @@
+"""`abstain-gguf calibrate`."""
+
+from pathlib import Path
+
+import click
+
+from abstain_gguf.runs import DEFAULT_OUT
+
+
+@click.command()
+@click.argument("path", type=click.Path(path_type=Path), default=DEFAULT_OUT)
+@click.option(
+    "--max-false-calls",
+    type=float,
+    required=True,
+    metavar="RATE",
+    help="The share of requests with no fitting tool that may get a call, such as 0.05.",
+)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The policy."
+)
+@click.option(
+    "--model", metavar="NAME|FILE.gguf", help="Which model. The policy notes a file's relative path."
+)
+@click.option("--suite", metavar="NAME", help="Which suite.")
+@click.option("--lang", metavar="CODE", help="Which language.")
+@click.option("--cell", metavar="NAME", help="Which cell, by its name in the report.")
+def command(path: Path, max_false_calls: float, output: Path, **choice: str | None) -> None:
+    """Choose the threshold that keeps the most right calls within a bound on false calls.
+
+    The bound holds with 95% confidence. PATH is a folder of runs (default: results/runs) or a file of rows
+    with "label_probs". A policy is for one cell, so where there are several, say which.
+
+    \b
+    abstain-gguf calibrate --max-false-calls 0.05 -o policy.json
+    abstain-gguf calibrate --model qwen3-1.7b --lang ko --max-false-calls 0.1 -o policy.json
+    abstain-gguf calibrate rows.jsonl --max-false-calls 0.05 -o policy.json
+    """
+    from abstain_gguf.analysis.calibration_policy import calibrate
+    from abstain_gguf.render.calibration import blocks
+    from abstain_gguf.render.terminal import print_blocks
+
+    print_blocks(blocks(calibrate(path, max_false_calls, output, **choice)))

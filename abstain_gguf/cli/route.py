@@ -1,0 +1,59 @@
+"""`abstain-gguf route`."""
+
+import json
+import sys
+from dataclasses import asdict
+from io import BufferedIOBase
+from pathlib import Path
+from typing import cast
+
+import click
+
+from abstain_gguf.errors import InputError
+
+
+@click.command()
+@click.argument("policy", type=click.Path(path_type=Path))
+@click.argument("request", required=False)
+@click.option("--tools", type=click.Path(path_type=Path), help="A tool list, for a policy that has none.")
+@click.option("--model", metavar="NAME|FILE.gguf|REPO:FILE", help="Where the policy's model is.")
+@click.option("--threads", type=click.IntRange(min=1), help="CPU threads.  [default: the usable cores]")
+@click.option("--gpu-layers", type=int, help="Layers to put on the GPU.")
+def command(
+    policy: Path,
+    request: str | None,
+    tools: Path | None,
+    model: str | None,
+    threads: int | None,
+    gpu_layers: int | None,
+) -> None:
+    """Choose a tool, or none, as a calibrated policy says.
+
+    Prints a line of JSON with "tool" (null for none), "p_none" and "probabilities".
+
+    With no REQUEST it answers each line of stdin as it arrives. A line is a JSON string, or an object with
+    "request" and optionally "id" and "tools". A bad line is answered with "error", and the exit code is 2.
+
+    \b
+    abstain-gguf route policy.json "Where is my parcel?"
+    abstain-gguf route policy.json --tools tools.json < requests.jsonl
+    """
+    from abstain_gguf.routing.router import Router
+    from abstain_gguf.routing.stream import answers
+
+    with Router.from_policy(
+        policy, tools=tools, model=model, threads=threads, gpu_layers=gpu_layers
+    ) as router:
+        if request is not None:
+            click.echo(json.dumps(asdict(router.route(request))))
+            return
+        if sys.stdin.isatty():
+            click.echo('Type a line such as {"request": "..."}. Ctrl-D ends.', err=True)
+        errors, first = 0, ""
+        for batch in answers(router, cast(BufferedIOBase, sys.stdin.buffer)):
+            for answer in batch:
+                click.echo(json.dumps(answer))
+                errors += "error" in answer
+                first = first or answer.get("error", "")
+    if errors:
+        raise InputError(f"{errors:,} of the lines could not be routed. The first: {first}")

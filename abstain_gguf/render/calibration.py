@@ -1,0 +1,74 @@
+"""What `calibrate` says about the policy that it wrote."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from abstain_gguf.render.document import Block, Heading, Sentence, Table
+from abstain_gguf.render.numbers import count, delta, percent, rate
+from abstain_gguf.routing.policy import Policy
+
+_OUTCOMES = {"false_calls": "false calls", "right_calls": "right calls", "wrong_tool": "wrong tool"}
+_WORTH_MORE_ITEMS = 10  # points of right calls
+
+
+def blocks(policy: Policy) -> list[Block]:
+    """The rule, what it did on held-out items, and what stands in the way of using it."""
+    found = policy.calibration
+    bound, right = f"{100 * found['max_false_calls']:g}%", found["held_out"]["right_calls"]["percent"]
+    shown: list[Block] = [
+        Heading(f"Policy for {found['cell']}"),
+        Sentence(
+            f"Call the likeliest tool when P({policy.abstain_word}) is below {_threshold(policy.threshold)}. "
+            f"With {found['confidence']:.0%} confidence, at most {bound} of requests that no tool fits get a "
+            f"call, as long as they are like the {count(found['units'], found['unit'])} measured."
+        ),
+        held_out_table(found),
+        Sentence(
+            "False calls are a share of the abstain items; right calls and wrong tool, of the call items. Each "
+            f"item is judged by a threshold that was chosen without its {found['unit']}.",
+            "note",
+        ),
+    ]
+    if found["hardly_calls"]:
+        how = "never" if policy.threshold == 0 else "hardly ever"
+        shown.append(
+            Sentence(
+                f"This model meets the bound only by hardly ever calling: it gets {percent(right)} of the calls "
+                f"right, and the policy will {how} call a tool. Try a larger model, or a looser bound.",
+                "warning",
+            )
+        )
+    if found["right_calls_in_hindsight"] - right > _WORTH_MORE_ITEMS:
+        shown.append(
+            Sentence(
+                f"More {found['unit']}s would help. With no margin for chance, a threshold keeps "
+                f"{percent(found['right_calls_in_hindsight'])} right calls on these items.",
+                "finding",
+            )
+        )
+    if not policy.repeatable:
+        advice = "The rows do not identify their model and prompt, so `route` cannot repeat them. "
+        shown.append(Sentence(advice + "Apply the threshold in the engine that made them.", "note"))
+    elif policy.tools is None:
+        shown.append(
+            Sentence("The items have different tool lists, so give `route` one with --tools.", "note")
+        )
+    return shown
+
+
+def held_out_table(found: Mapping[str, Any]) -> Table:
+    """The calibrated threshold beside the plain enum."""
+    rows = [["calibrated", *(rate(found["held_out"][key]) for key in _OUTCOMES)]]
+    if found["enum"]:
+        rows.append(["plain enum", *(rate(found["enum"][key]) for key in _OUTCOMES)])
+        rows.append(["difference", *(delta(found["change"][key]) for key in _OUTCOMES)])
+    caption = (
+        f"On held-out {found['unit']}s, at a bound of {100 * found['max_false_calls']:g}%: "
+        "percent, with 95% intervals"
+    )
+    return Table(["decoding", *_OUTCOMES.values()], rows, caption)
+
+
+def _threshold(value: float) -> str:
+    """Short, unless rounding would hide its distance from 1."""
+    return f"{value:.4g}" if value < 0.99 else repr(value)

@@ -1,0 +1,87 @@
+"""Routing JSON Lines as they arrive: one answer for each line, in order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from io import BufferedIOBase
+from itertools import groupby
+from typing import Any
+
+from abstain_gguf.errors import InputError
+from abstain_gguf.routing.router import BATCH, Router
+from abstain_gguf.suites.documents import parse_json
+
+MAX_LINE = 2**20  # bytes
+_READ = 2**16
+
+
+@dataclass
+class _Line:
+    place: str
+    request: str = ""
+    tools: Any = None
+    answer: dict[str, Any] = field(default_factory=dict)
+
+
+def answers(router: Router, source: BufferedIOBase) -> Iterator[list[dict[str, Any]]]:
+    """The answers to each batch of lines. A bad line gets `error` in place of `tool`, and the rest go on."""
+    for arrived in _arrivals(source):
+        for start in range(0, len(arrived), BATCH):
+            lines = [_parse(number, data) for number, data in arrived[start : start + BATCH]]
+            readable = (line for line in lines if "error" not in line.answer)
+            for _, group in groupby(readable, key=lambda line: line.tools):
+                _route(router, list(group))
+            yield [line.answer for line in lines]
+
+
+def _arrivals(source: BufferedIOBase) -> Iterator[list[tuple[int, bytes]]]:
+    """The numbered lines that have come in whole. `read1` takes what is there, and waits only if nothing is."""
+    rest, count = b"", 0
+    while chunk := source.read1(_READ):
+        *whole, rest = (rest + chunk).split(b"\n")
+        yield [(number, line) for number, line in enumerate(whole, count + 1) if _has_text(line)]
+        count += len(whole)
+        rest = rest[: MAX_LINE + 1]  # enough to refuse it by
+    if _has_text(rest):
+        yield [(count + 1, rest)]
+
+
+def _has_text(line: bytes) -> bool:
+    return bool(line.decode("utf-8-sig", errors="replace").strip())
+
+
+def _parse(number: int, data: bytes) -> _Line:
+    line = _Line(f"stdin, line {number}")
+    try:
+        if len(data) > MAX_LINE:
+            raise InputError(f"{line.place} is longer than the limit of {MAX_LINE // 2**20} MiB.")
+        value = parse_json(data.decode("utf-8-sig"), line.place)
+        fields = {key.lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
+        if type(fields.get("id")) in (str, int):
+            line.answer["id"] = fields["id"]
+        elif fields.get("id") is not None:
+            raise InputError(f'{line.place}: "id" must be text or a whole number.')
+        line.request, line.tools = fields.get("request", value), fields.get("tools")
+        if not isinstance(line.request, str):
+            raise InputError(f'{line.place} must be a JSON string, or an object whose "request" is one.')
+        # Text would be taken for a path, and a line of input must not open files.
+        if not isinstance(line.tools, list | dict | None):
+            raise InputError(f'{line.place}: "tools" must be a list of tools.')
+    except UnicodeDecodeError:
+        line.answer["error"] = f"{line.place} is not UTF-8 text."
+    except InputError as error:
+        line.answer["error"] = str(error)
+    return line
+
+
+def _route(router: Router, lines: Sequence[_Line]) -> None:
+    try:
+        decisions = router.route_many([line.request for line in lines], lines[0].tools)
+    except InputError as error:
+        if len(lines) == 1:
+            lines[0].answer["error"] = f"{lines[0].place}: {error}"
+        else:  # a batch is refused whole, before any decoding, so halving it finds the line at little cost
+            _route(router, lines[: len(lines) // 2])
+            _route(router, lines[len(lines) // 2 :])
+        return
+    for line, decision in zip(lines, decisions, strict=True):
+        line.answer |= asdict(decision)
