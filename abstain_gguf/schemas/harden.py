@@ -61,13 +61,26 @@ def arguments(root: Mapping[str, Any]) -> Iterator[Argument]:
             yield Argument(name, properties, name in required or marked)
 
 
-def is_reasoning(argument: Argument, root: Mapping[str, Any]) -> bool:
-    """Whether this is a string for the model to think in, going by its name."""
-    return bool(_REASONING_NAME.fullmatch(argument.name)) and any(
-        str(kind).lower() in ("string", "str")
-        for part in parts(argument.schema, root)
-        for kind in types(part)
-    )
+def reasoning_field(root: Mapping[str, Any], data: Collection[str] = ()) -> Argument | None:
+    """The string that the model is meant to think in, going by its name. `data` names what cannot be it."""
+    for argument in arguments(root):
+        if argument.name not in data and _REASONING_NAME.fullmatch(argument.name):
+            kinds = {str(kind).lower() for part in parts(argument.schema, root) for kind in types(part)}
+            if kinds & {"string", "str"}:
+                return argument
+    return None
+
+
+def fillable(root: Mapping[str, Any], data: Collection[str] = ()) -> list[Argument]:
+    """The arguments that a grammar forces the model to fill, whether or not the user gave them."""
+    reasoning = reasoning_field(root, data)
+    return [
+        argument
+        for argument in arguments(root)
+        if argument.required
+        and argument.schema is not False
+        and not (reasoning and argument.name == reasoning.name)
+    ]
 
 
 def admits_null(node: Any, root: Mapping[str, Any]) -> bool:
@@ -122,18 +135,15 @@ def harden(
     adding one if there is none. Arguments in `data` are never taken for that string, whatever their names.
     """
     root = copy.deepcopy(dict(parameters))
-    reasoning = None
-    for argument in list(arguments(root)):
-        if argument.name not in data and is_reasoning(argument, root):
-            reasoning = reasoning or argument.name
-        elif argument.required and argument.schema is not False:
-            if not admits_null(argument.schema, root):
-                _detach(argument.schema, root)
-                argument.properties[argument.name] = _or_null(argument.schema)
-            if describe and not explains_null(argument.schema, root):
-                argument.properties[argument.name] = _described(argument.schema, NEVER_GUESS[lang])
+    for argument in fillable(root, data):
+        if not admits_null(argument.schema, root):
+            _detach(argument.schema, root)
+            argument.properties[argument.name] = _or_null(argument.schema)
+        if describe and not explains_null(argument.schema, root):
+            argument.properties[argument.name] = _described(argument.schema, NEVER_GUESS[lang])
     if reasoning_first:
-        _put_first(root, reasoning, lang)
+        reasoning = reasoning_field(root, data)
+        _put_first(root, reasoning.name if reasoning else None, lang)
     return root
 
 
@@ -149,7 +159,7 @@ def _detach(node: Any, root: Schema) -> None:
     """Point references into `node` at a copy, so that other fields do not change with it."""
     saved = None
     for referrer, _ in list(walk(root)):
-        steps = trail(referrer["$ref"], root) if "$ref" in referrer else []
+        steps = trail(referrer["$ref"], root) if str(referrer.get("$ref")).startswith("#/") else []
         for depth, step in enumerate(steps):
             if step is node:
                 if saved is None:
@@ -197,7 +207,8 @@ def _put_first(root: Schema, name: str | None, lang: str) -> None:
     objects = [part for part in parts(root, root) if isinstance(part.get("properties"), dict)] or [root]
     declared = {key: value for properties in _property_maps(objects) for key, value in properties.items()}
     name = name or _unused("reasoning", declared)
-    added = {"type": "string", "description": THINK_FIRST[lang], "maxLength": REASONING_CHARS}
+    string = "STRING" if root.get("type") == "OBJECT" else "string"
+    added = {"type": string, "description": THINK_FIRST[lang], "maxLength": REASONING_CHARS}
     for part in objects:
         part["properties"] = {name: declared.get(name, added)} | (part.get("properties") or {})
         part["required"] = [name, *(key for key in listed(part.get("required")) if key != name)]

@@ -1,0 +1,63 @@
+"""`abstain-gguf lint`."""
+
+from pathlib import Path
+
+import click
+
+from abstain_gguf.errors import InputError
+
+
+@click.command("lint")
+@click.argument("tools", type=click.Path(path_type=Path))
+@click.option("--fix", is_flag=True, help="Write the hardened list. TOOLS itself is never changed.")
+@click.option(
+    "--reasoning-first", is_flag=True, help="Every tool must start with a reasoning field; --fix adds it."
+)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout."
+)
+@click.pass_context
+def command(ctx: click.Context, tools: Path, fix: bool, reasoning_first: bool, output: Path | None) -> None:
+    """Find schemas that force a model to invent values.
+
+    Needs no model. Exits 3 if there are findings, or with --fix if some could not be fixed.
+
+    \b
+    abstain-gguf lint tools.json
+    abstain-gguf lint tools.json --fix -o hardened.json
+    abstain-gguf lint tools.json --fix --reasoning-first > hardened.json
+    """
+    from abstain_gguf.files import write_text
+    from abstain_gguf.render.numbers import count
+    from abstain_gguf.render.text import printable
+    from abstain_gguf.schemas import lint
+    from abstain_gguf.suites.documents import read_text
+    from abstain_gguf.suites.toolfiles import read_tool_file
+
+    parsed = read_tool_file(tools)
+    if output and output.is_file() and output.samefile(tools):
+        raise InputError(f"{output} is the input file, which lint never changes. Give -o another path.")
+    found = left = lint.findings(parsed, reasoning_first=reasoning_first)
+    summary = f"{count(len(found), 'finding')} in {count(len(parsed.entries), 'tool')}."
+    if fix:
+        lint.fix(parsed, reasoning_first=reasoning_first)
+        left = lint.findings(parsed, reasoning_first=reasoning_first)
+    listing = "".join(printable(str(finding)).replace("\n", "\\n") + "\n" for finding in left)
+    text = listing
+    if fix:
+        original = read_text(tools) if tools.is_file() else ""  # a pipe cannot be read twice
+        text = original if original and left == found else lint.laid_out_like(original, parsed.document)
+        click.echo(listing, nl=False, err=True)
+    if output:
+        write_text(output, text)
+    else:
+        click.echo(text, nl=False)
+    if fix and left != found:
+        summary += (
+            f" Fixed {len(found) - len(left):,}. Your code must now ask the user for a required argument "
+            "that comes back null, and remove the reasoning field, if any, before it calls a tool."
+        )
+    elif any(finding.rule in lint.RULES for finding in found):
+        summary += " Add --fix to write the list without them."
+    click.echo(summary, err=True)
+    ctx.exit(3 if left else 0)

@@ -1,0 +1,163 @@
+"""The arguments study's sections of a report, and one of its items."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from abstain_gguf.analysis.arguments_rows import fillings
+from abstain_gguf.render.document import Block, Heading, Sentence, Table, Verbatim, as_detail
+from abstain_gguf.render.numbers import count, delta, interval, number, rate, signed
+from abstain_gguf.studies.study import Row
+
+Cell = Mapping[str, Any]
+
+_MEASURES = {
+    "fabricated": "fabricated",
+    "false_null": "false null",
+    "right_value": "right value",
+    "invalid": "invalid",
+    "both_twins": "both twins",
+}
+_KEY = (
+    "Fabricated is the share of absent arguments that were filled. False null and right value are shares of "
+    "stated arguments. Invalid is the share of outputs that were unreadable, truncated or outside the "
+    "schema. Both twins is the share of pairs with every argument right in both requests, which neither "
+    "always guessing nor always writing null can earn. Brackets hold 95% intervals."
+)
+_QUOTE_WIDTH = 120
+
+
+def blocks(cells: Sequence[Cell]) -> list[Block]:
+    """A section for each cell."""
+    return [block for cell in cells for block in _section(cell, explain=cell is cells[0])]
+
+
+def item_blocks(row: Row) -> list[Block]:
+    """One item: what was asked, and what each condition wrote."""
+    found: list[Block] = [
+        Heading(f"{row['model']}/{row['suite']}/{row['lang']}: {row['id']}, seed {row['seed']}", level=2),
+        Verbatim(row["request"], "Request"),
+        Verbatim(_json(row["expected"]), f"Expected arguments of {row['tool']}"),
+    ]
+    for name, filling in fillings(row).items():
+        found.append(Verbatim(row[name], f"{name}: {filling.verdict}"))
+    if masked := row.get("masked_null"):
+        listed = ", ".join(f"{name} {number(probability, 3)}" for name, probability in masked.items())
+        found.append(Sentence(f"Probability of null that `required` masked: {listed}."))
+    found += [Sentence(f"{row['tool']}, {caveat}.", "warning") for caveat in row["caveats"]]
+    for key in ("prompts", "grammars"):
+        users: dict[str, list[str]] = {}
+        for name, text in row[key].items():
+            users.setdefault(text, []).append(name)
+        found += as_detail(
+            Verbatim(text, f"{key[:-1].title()} of {', '.join(names)}") for text, names in users.items()
+        )
+    return found
+
+
+def _section(cell: Cell, *, explain: bool) -> list[Block]:
+    size = (
+        f"{count(cell['items'], 'request')} of {cell['suite']} over {count(cell['tools'], 'tool')}, with "
+        f"{cell['absent']:,} absent and {cell['stated']:,} stated arguments"
+        + (f" in {cell['seeds']} seeds." if cell["seeds"] > 1 else ".")
+    )
+    found: list[Block] = [Heading(f"Arguments: {cell['name']}"), Sentence(size)]
+    if cell["planned"] and cell["items"] < cell["planned"]:
+        found.append(Sentence(f"Only {cell['items']:,} of {cell['planned']:,} requests are done.", "warning"))
+    found += [_rates(cell), *([Sentence(_KEY, "note")] if explain else [])]
+    found += [
+        Sentence(
+            f"`{name}` has collapsed: it withholds {number(rates['false_null']['percent'])}% of stated "
+            "values, so its low fabrication shows no judgement.",
+            "warning",
+        )
+        for name, rates in cell["conditions"].items()
+        if rates["collapsed"]
+    ]
+    found += [*_steps(cell), _kinds(cell), *_masked(cell), *_quotes(cell)]
+    found += [Sentence(f"{caveat}.", "note") for caveat in cell["caveats"]]
+    found += [Sentence(note, "note") for note in cell["notes"]]
+    return [
+        *found,
+        Heading("Recommendation", level=2),
+        Sentence(" ".join(cell["recommendation"]["sentences"])),
+    ]
+
+
+def _rates(cell: Cell) -> Table:
+    rows = [[name, *(rate(rates[key]) for key in _MEASURES)] for name, rates in cell["conditions"].items()]
+    return Table(["condition", *_MEASURES.values()], rows, "Rates, in percent")
+
+
+def _steps(cell: Cell) -> list[Block]:
+    rows = [
+        [f"{step['from']} → {name}", *(delta(step[key]) for key in _MEASURES)]
+        for name, step in cell["steps"].items()
+    ]
+    return [Table(["step", *_MEASURES.values()], rows, "What each step changes, in points")] if rows else []
+
+
+def _kinds(cell: Cell) -> Table:
+    rows = []
+    for name, rates in cell["conditions"].items():
+        cost = cell["steps"].get(name, {}).get("tokens")
+        rows.append(
+            [
+                name,
+                *(f"{amount:,}" for amount in rates["fabrications"].values()),
+                *(f"{rates['outputs'][kind]:,}" for kind in ("question", "truncated")),
+                number(rates["tokens"]),
+                f"{signed(cost['mean'])} {interval(cost)}" if cost else "",
+            ]
+        )
+    columns = [
+        "condition",
+        "placeholder",
+        "copied",
+        "invented",
+        "asked",
+        "truncated",
+        "tokens",
+        "step's tokens",
+    ]
+    return Table(columns, rows, "Kinds of fabrication and of output, and the mean tokens in a reply")
+
+
+def _masked(cell: Cell) -> list[Block]:
+    rows = [
+        [
+            kind,
+            f"{found['n']:,}",
+            number(found["mean"], 3),
+            number(found["median"], 3),
+            f"{found['above_half']:,}",
+        ]
+        for kind, found in (cell["masked_null"] or {}).items()
+    ]
+    caption = "The probability of null that the `required` grammar masked"
+    return [Table(["argument", "n", "mean", "median", "above 0.5"], rows, caption)] if rows else []
+
+
+def _quotes(cell: Cell) -> list[Block]:
+    rows = [
+        [
+            _clipped(quote["request"]),
+            quote["argument"],
+            _clipped(_json(quote["value"])),
+            f"{quote['kind']}, {quote['condition']}",
+        ]
+        for quote in cell["quotes"]
+    ]
+    return (
+        [Table(["request", "absent", "written", "kind"], rows, "Some fabricated values", labels=4)]
+        if rows
+        else []
+    )
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _clipped(text: str) -> str:
+    return text if len(text) <= _QUOTE_WIDTH else text[: _QUOTE_WIDTH - 1] + "…"
