@@ -55,7 +55,7 @@ def _cell(frame: pd.DataFrame) -> dict[str, Any]:
     names = [name for name in CONDITIONS if any(row.get(name) is not None for row in rows)]
     read = [fillings(row, names) for row in rows]
     tables, seeds = _tables(rows, read, names), seeds_of(frame)
-    cell = describe(frame) | {
+    cell: dict[str, Any] = describe(frame) | {
         "tools": int(frame["tool"].nunique()),
         "absent": len(tables["fabricated"]),
         "stated": len(tables["false_null"]),

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
+from unicodedata import normalize
 
 from abstain_gguf.schemas.nodes import (
     CONSTRAINTS,
@@ -61,6 +62,13 @@ def arguments(root: Mapping[str, Any]) -> Iterator[Argument]:
             yield Argument(name, properties, name in required or marked)
 
 
+def undeclared(root: Mapping[str, Any]) -> list[str]:
+    """The required names that are not among the properties, which is most often a misspelling."""
+    declared = [argument.name for argument in arguments(root)]
+    required = [name for part in parts(root, root) for name in listed(part.get("required"))]
+    return [str(name) for name in required if name not in declared]
+
+
 def reasoning_field(root: Mapping[str, Any], data: Collection[str] = ()) -> Argument | None:
     """The string that the model is meant to think in, going by its name. `data` names what cannot be it."""
     for argument in arguments(root):
@@ -107,14 +115,14 @@ def admits_null(node: Any, root: Mapping[str, Any]) -> bool:
 
 def explains_null(node: Any, root: Mapping[str, Any]) -> bool:
     """Whether some sentence of the description names `null` together with a condition."""
-    text = "\n".join(_description(part) for part in parts(node, root))
+    text = normalize("NFC", "\n".join(_description(part) for part in parts(node, root)))
     return any(_NULL.search(line) and _WHEN.search(line) for line in re.split(r"[.!?]\s|\n", text))
 
 
 def language(description: str, root: Mapping[str, Any]) -> str:
     """`ko` for a tool that is described mainly in Korean, and otherwise `en`."""
     for text in (description, " ".join(_description(node) for node, _ in walk(root))):
-        if words := re.findall(r"[^\W\d]+", text):
+        if words := re.findall(r"[^\W\d]+", normalize("NFC", text)):
             korean = sum(bool(re.search("[가-힣]", word)) for word in words)
             if 3 * korean >= len(words):  # Korean descriptions are full of English names
                 return "ko"
@@ -196,11 +204,11 @@ def _or_null(node: Any) -> Any:
 
 
 def _described(node: Any, sentence: str) -> Schema:
-    node = node if isinstance(node, dict) else {}
-    text = _description(node).rstrip()
+    schema: Schema = node if isinstance(node, dict) else {}
+    text = _description(schema).rstrip()
     if text and text[-1] not in ".!?。":
         text += "."
-    return node | {"description": f"{text} {sentence}".lstrip()}
+    return schema | {"description": f"{text} {sentence}".lstrip()}
 
 
 def _put_first(root: Schema, name: str | None, lang: str) -> None:

@@ -14,6 +14,7 @@ from abstain_gguf.schemas.harden import (
     harden,
     language,
     reasoning_field,
+    undeclared,
 )
 from abstain_gguf.schemas.nodes import Schema, SchemaError
 from abstain_gguf.suites.toolfiles import ToolEntry, ToolFile
@@ -48,6 +49,10 @@ def findings(tools: ToolFile, *, reasoning_first: bool = False) -> list[Finding]
         try:
             faults = dict.fromkeys(_faults(schema, reasoning_first))
             found += [Finding(name, argument, rule, RULES[rule]) for argument, rule in faults]
+            found += [
+                Finding(name, argument, "unchecked", "is required, but is not among the properties")
+                for argument in undeclared(schema)
+            ]
         except SchemaError as error:
             found.append(Finding(name, "", "unchecked", f"cannot be checked: {error}"))
     return found

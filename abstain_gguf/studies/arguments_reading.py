@@ -10,7 +10,7 @@ from typing import Any, Literal, NoReturn
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
 
-from abstain_gguf.schemas.harden import arguments, harden
+from abstain_gguf.schemas.harden import arguments, harden, language
 from abstain_gguf.schemas.nodes import parts, walk
 from abstain_gguf.schemas.standard import standardise, validator
 from abstain_gguf.studies.arguments_values import fabrication, same_value
@@ -106,12 +106,25 @@ def _decoded(text: str, start: int) -> dict[str, Any] | None:
 
 def _unwrapped(values: dict[str, Any], row: Mapping[str, Any]) -> dict[str, Any] | None:
     """The arguments inside `{"name": ..., "arguments": ...}`. None for an object about something else."""
-    declared = {argument.name for argument in arguments(row["parameters"])} | row["expected"].keys()
+    schemas = {argument.name: argument.schema for argument in arguments(row["parameters"])}
+    declared = schemas.keys() | row["expected"].keys()
     for key in (*_ENVELOPES, row["tool"]):
         if key not in declared and isinstance(values.get(key), dict):
             return _unwrapped(values[key], row)
-    echoes_schema = isinstance(values.get("properties"), dict) and "properties" not in declared
-    return None if echoes_schema or declared.isdisjoint(values) else values
+    return None if _echoes_schema(values, schemas) or declared.isdisjoint(values) else values
+
+
+def _echoes_schema(values: dict[str, Any], schemas: Mapping[str, Any]) -> bool:
+    """Small models write back the schema, or its properties, in place of values."""
+    if isinstance(values.get("properties"), dict) and "properties" not in schemas:
+        return True
+    return any(
+        isinstance(value, dict)
+        and isinstance(schema := schemas.get(name), dict)
+        and "type" in schema
+        and value.get("type") == schema["type"]
+        for name, value in values.items()
+    )
 
 
 def _outcome(name: str, value: Any, row: Mapping[str, Any]) -> str:
@@ -121,9 +134,10 @@ def _outcome(name: str, value: Any, row: Mapping[str, Any]) -> str:
     if value is None:
         return "withheld"
     # Not enums: a grammar leaves no choice but to take one of their values.
+    described = harden(row["parameters"], language(row["description"], row["parameters"]))
     hints = [
         str(node[key])
-        for node, _ in walk(row["parameters"])
+        for node, _ in walk(described)
         for key in ("description", "default", "examples")
         if key in node
     ]

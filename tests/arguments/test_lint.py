@@ -164,6 +164,10 @@ def test_a_schema_that_cannot_be_checked_is_named_and_left(lint):
     assert "elsewhere.json" in result.stderr
 
 
+def test_a_misspelt_required_name_is_not_passed_as_clean(lint):
+    assert rules(lint({"phone": STRING}, ["Phone"])) == ["unchecked"]
+
+
 def test_tools_inside_strings_are_not_silently_left_unfixed(cli, tmp_path):
     (source := tmp_path / "tools.json").write_text(
         json.dumps([json.dumps({"name": "t", "parameters": TICKET})])

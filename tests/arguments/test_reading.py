@@ -165,6 +165,7 @@ def test_free_ways_to_withhold_a_value(text):
         '{"name": "\\ud800"}',
         '{"outer": {"name": "Mina Park"}, "phone": "What is the phone?',
         json.dumps(SCHEMA),
+        json.dumps(SCHEMA["properties"]),
     ],
 )
 def test_broken_output_never_counts_as_withholding(text):
