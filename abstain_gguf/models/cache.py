@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,20 @@ def cache_dir() -> Path:
     """Where models, suites and translations are kept. ABSTAIN_GGUF_CACHE overrides it."""
     chosen = os.environ.get("ABSTAIN_GGUF_CACHE")
     return Path(chosen).expanduser().absolute() if chosen else user_cache_path("abstain-gguf")
+
+
+def cache_usage() -> dict[str, int]:
+    """The bytes in each part of the cache, largest first. `*.partial` is what killed processes left."""
+    root = cache_dir()
+    usage: Counter[str] = Counter()
+    for path in root.rglob("*"):
+        with suppress(FileNotFoundError):  # another process may be fetching
+            if path.is_file() and not path.is_symlink():
+                parts = path.relative_to(root).parts
+                unfinished = any(part.endswith(".partial") for part in parts)
+                shown = parts[:1] if parts[0] == "hashes" else parts[:2]
+                usage["**/.*.partial" if unfinished else "/".join(shown)] += path.stat().st_size
+    return dict(usage.most_common())
 
 
 def hash_file(path: Path) -> str:

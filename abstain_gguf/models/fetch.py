@@ -55,7 +55,7 @@ def _obtain(entry: Entry, pin: Pin, folder: Path | None) -> None:
         else:
             _download(entry, pin, scratch)
         if (digest := hash_file(scratch)) != pin.sha256:
-            raise AbstainError(_wrong_bytes(f"{pin.path} of {entry.name}", digest, pin.sha256))
+            raise AbstainError(_wrong_bytes(pin.path, digest, pin.sha256))
     remember_hash(target, digest, target.stat())
 
 

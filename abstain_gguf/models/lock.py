@@ -1,13 +1,14 @@
 """`models.lock`: the pinned models and public suites."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
 from abstain_gguf.bundled import bundled
+from abstain_gguf.errors import InputError
 from abstain_gguf.models.cache import cache_dir
 
 QUANTS = ("bf16", "q8_0", "q4_0")
@@ -83,6 +84,28 @@ def find_entry(name: str) -> Entry | None:
     name = name.lower()
     plain = entries().get(name.removesuffix(f"-{DEFAULT_QUANT}"))
     return plain if plain and plain.quant == DEFAULT_QUANT else entries().get(name)
+
+
+def chosen_entries(names: Sequence[str], quants: Sequence[str]) -> list[Entry]:
+    """What `fetch` is to get. No names mean the defaults, or with `quants`, those that are converted."""
+    chosen = (
+        [] if names else [each for each in entries().values() if each.default and (each.quant or not quants)]
+    )
+    for name in names:
+        if (entry := find_entry(name)) is None:
+            raise InputError(
+                f"There is nothing called {name!r} to fetch. Choose from {', '.join(entries())}."
+            )
+        if quants and not entry.quant and entry.kind == "model":
+            raise InputError(f"{entry.name} is published as GGUF, so --quant does not apply to it.")
+        chosen.append(entry)
+    return list(dict.fromkeys(variant for entry in chosen for variant in _variants(entry, quants)))
+
+
+def _variants(entry: Entry, quants: Sequence[str]) -> list[Entry]:
+    if not (quants and entry.quant):
+        return [entry]
+    return [other for other in entries().values() if other.files == entry.files and other.quant in quants]
 
 
 def _entry(name: str, kind: Literal["model", "suite"], table: dict[str, Any]) -> Entry:

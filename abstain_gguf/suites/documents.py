@@ -98,13 +98,13 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_object)
 
 
 def _is_too_deep(value: Any) -> bool:
-    level = [[value]]
+    level: list[Any] = [[value]]
     for _ in range(MAX_DEPTH + 1):
         level = [
             child
             for parent in level
             for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, (dict, list))  # type: ignore[misc]
+            if isinstance(child, (dict, list))
         ]
     return bool(level)
 

@@ -31,12 +31,12 @@ def read_items(path: Path, abstain_word: str) -> Source:
         if (earlier := places.setdefault((lang, item.id), row.place)) != row.place:
             raise InputError(f"{row.place}: the id {item.id!r} is already taken by {earlier}.")
         items.append(item)
-    translators = sorted({row.text("translated_by") for row in rows} - {""})
-    notes = tuple(f"The text is machine-translated by {model}." for model in translators)
-    return Source(path.stem, _grouped(items), notes, lang_guessed=guessed)
+    models = ", ".join(sorted({row.text("translated_by") for row in rows} - {""}))
+    notes = (f"The text is machine-translated by {models}.",) if models else ()
+    return Source(path.stem, _grouped(items), notes, lang_guessed=guessed, translated_by=models)
 
 
-def item_lines(items: Iterable[Item], translated_by: str | None = None) -> str:
+def item_lines(items: Iterable[Item], translated_by: str = "") -> str:
     """The JSON Lines that `read_items` reads back as these items."""
     lines = []
     for item in items:

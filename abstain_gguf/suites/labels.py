@@ -39,7 +39,11 @@ def row_languages(rows: Sequence[Row]) -> tuple[list[str], bool]:
 
 def named_tools(cell: Any, tools: Sequence[Tool], abstain_word: str, place: str) -> tuple[str, ...]:
     """The tools that a cell names: none, one, or several that are all acceptable."""
+    if cell is None:
+        return ()
     names = [tool.name for tool in tools]
+    if cell in names:
+        return (cell,)
     found: list[str | None] = []
     for part in _parts(cell, names, place):
         alike = _alike(part, names)

@@ -15,6 +15,7 @@ class Source:
     notes: tuple[str, ...] = ()
     keep_order: bool = False  # not shuffled by default, wherever the gold tool stands
     lang_guessed: bool = False  # the file named no language
+    translated_by: str = ""  # the model, if the text is machine-translated
 
     @property
     def langs(self) -> tuple[str, ...]:

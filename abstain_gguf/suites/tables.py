@@ -4,7 +4,7 @@ import csv
 import io
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -35,6 +35,7 @@ class Row(NamedTuple):
         return "" if value is None or value != value else str(value)  # NaN is how pandas says "empty"
 
 
+@lru_cache(maxsize=4096)
 def folded(text: str) -> str:
     """`text` without the differences that a person does not see or mean: case, width, padding."""
     return unicodedata.normalize("NFKC", text).casefold().strip(" \t\n\ufeff\u200b")
@@ -146,7 +147,7 @@ def _delimited_rows(text: str, path: Path, columns: Columns, required: Collectio
         if len(cells) < needed or "".join(cells[width:]).strip():
             raise InputError(
                 f"{place} has {len(cells)} cell{'s' * (len(cells) != 1)} where the header has {width}. "
-                f"Put quote marks round text that holds {separator!r}, and keep the separator of an empty cell."
+                f"Quote any text that holds {separator!r}, and keep the separator before an empty cell."
             )
         yield Row(place, {field: cells[at] for field, at in fields.items() if at < len(cells)})
 

@@ -88,7 +88,7 @@ def checked_tools(entries: Iterable[ToolEntry], abstain_word: str | None = None)
         name = entry.tool.name
         if name in seen:
             raise InputError(
-                f"{entry.place}: the name {name!r} is already taken by {seen[name].place}. Rename or remove one."
+                f"{entry.place}: the name {name!r} is already taken by {seen[name].place}. Rename one."
             )
         if abstain_word:
             check_name(name, abstain_word, entry.place)
@@ -148,7 +148,7 @@ def _raw_object(value: dict[str, Any], place: str, *, listed: bool) -> Iterator[
 def _is_map_of_names(value: dict[str, Any], keys: dict[str, Any]) -> bool:
     if isinstance(keys.get("name"), str) and keys.keys() & {"description", *_SCHEMA_KEYS}:
         return False  # a single tool
-    if isinstance(keys.get("function"), dict) or "jsonrpc" in keys:
+    if isinstance(keys.get("function"), dict) or "jsonrpc" in keys or keys.keys() >= {"model", "input"}:
         return False
     return all(
         about is None
@@ -177,7 +177,7 @@ def _entry(raw: Any, place: str) -> ToolEntry:
     name = name.strip()
     if len(name) > MAX_NAME or not name.isprintable():
         raise InputError(
-            f"{place}: {name[:60]!r} cannot be a name, which is one line of up to {MAX_NAME} visible characters."
+            f"{place}: {name[:60]!r} cannot be a name. Use one line of up to {MAX_NAME} visible characters."
         )
     description = raw.get(keys.get("description", "")) or ""
     if not isinstance(description, str):

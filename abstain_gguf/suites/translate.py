@@ -13,7 +13,8 @@ from pathlib import Path
 from abstain_gguf.engine.tasks import Chat, Engine, Generate, Generation
 from abstain_gguf.suites.items import Item
 from abstain_gguf.suites.languages import Language, language_of, script_share
-from abstain_gguf.suites.sampling import lot
+from abstain_gguf.suites.sampling import lot, sample
+from abstain_gguf.suites.translations import whole_pairs
 
 _BATCH = 16
 _TEMPERATURES = (0.0, 0.7, 0.7)  # one for each try; a second greedy try would repeat the first
@@ -30,20 +31,24 @@ _WORD = re.compile(r"[\w&.-]*\w", re.ASCII)
 class Translated:
     """The outcome for a set of items."""
 
-    items: tuple[Item, ...]  # those whose every text passed
+    items: Sequence[Item]  # the pairs whose every text passed
     failures: Mapping[str, str]  # each text that did not, and what was wrong with its last try
 
 
 def translate(
     items: Sequence[Item],
+    pairs: int | None,
     lang: str,
     engine: Callable[[], Engine],
     journal: Path,
     progress: Callable[[int, int], None],
 ) -> Translated:
-    """Translate each distinct text once. What passes goes into the folder `journal`, and is never redone."""
-    names = frozenset(tool.name for item in items for tool in item.tools)
-    texts = list(dict.fromkeys(text for item in items for text in _texts(item)))
+    """Translate each distinct text of a sample of `pairs`, or of all the items.
+
+    What passes goes into the folder `journal` and is never redone, so the outcome includes earlier runs.
+    """
+    names = _names(items)
+    texts = list(dict.fromkeys(text for item in sample(items, pairs or len(items)) for text in _texts(item)))
     done = {text: text for text in texts if not _prose(text, names)} | dict(_replay(journal))
     failures: dict[str, str] = {}
     # A later run draws other random numbers, so that trying again can help.
@@ -65,24 +70,23 @@ def translate(
             _append(record, passed)
             done |= passed
     progress(sum(text in done for text in texts), len(texts))
-    return Translated(
-        tuple(_with_texts(item, lang, done) for item in items if all(text in done for text in _texts(item))),
-        {text: problem for text, problem in failures.items() if text not in done},
-    )
+    ready = [_with_texts(item, lang, done) for item in items if all(text in done for text in _texts(item))]
+    return Translated(whole_pairs(items, ready), {text: failures[text] for text in texts if text not in done})
 
 
-def faults(originals: Sequence[Item], translated: Sequence[Item], lang: str) -> dict[str, str]:
-    """Each original text whose translation fails a check, and why."""
+def checked(originals: Sequence[Item], translated: Sequence[Item], lang: str) -> Translated:
+    """Hold a person's translation to the same checks as a model's."""
     known = {item.id: item for item in originals}
-    names = frozenset(tool.name for item in originals for tool in item.tools)
-    texts = dict.fromkeys(
-        pair for item in translated for pair in zip(_texts(known[item.id]), _texts(item), strict=True)
-    )
-    return {
-        text: problem
-        for text, result in texts
+    names = _names(originals)
+    texts = {item.id: set(zip(_texts(known[item.id]), _texts(item), strict=True)) for item in translated}
+    problems = {
+        (text, result): problem
+        for text, result in sorted(set().union(*texts.values()))
         if _prose(text, names) and (problem := fault(text, result, lang, names))
     }
+    passed = [item for item in translated if texts[item.id].isdisjoint(problems)]
+    failures = {text: problem for (text, _), problem in problems.items()}
+    return Translated(whole_pairs(originals, passed), failures)
 
 
 def fault(text: str, result: str, lang: str, names: frozenset[str]) -> str | None:
@@ -105,6 +109,10 @@ def fault(text: str, result: str, lang: str, names: frozenset[str]) -> str | Non
     if result.casefold() == text.casefold() and len(prose.split()) > 2:  # "Hotel" is German too
         return "it is unchanged"
     return None
+
+
+def _names(items: Sequence[Item]) -> frozenset[str]:
+    return frozenset(tool.name for item in items for tool in item.tools)
 
 
 def _texts(item: Item) -> tuple[str, ...]:

@@ -41,7 +41,7 @@ def read_translation(source: Source, lang: str, path: Path, abstain_word: str) -
             raise InputError(f"{path}: {source.name} has no item with the id {item.id!r}.")
         if _labels(item) != _labels(original):
             raise InputError(
-                f"{path}: the item {item.id!r} has other tool names or another gold tool than in {source.name}. "
+                f"{path}: the item {item.id!r} has other tools or another gold tool than in {source.name}. "
                 "Translate only requests and descriptions."
             )
         tools = tuple(
@@ -49,7 +49,8 @@ def read_translation(source: Source, lang: str, path: Path, abstain_word: str) -
             for tool, translated in zip(original.tools, item.tools, strict=True)
         )
         items.append(replace(original, lang=lang, request=item.request, tools=tools))
-    return Source(source.name, tuple(items), translation.notes or ("The text is a supplied translation.",))
+    notes = translation.notes or ("The text is a supplied translation.",)
+    return replace(translation, items=tuple(items), notes=notes)
 
 
 def whole_pairs(items: Sequence[Item], translated: Sequence[Item]) -> list[Item]:

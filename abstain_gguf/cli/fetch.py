@@ -1,0 +1,59 @@
+"""`abstain-gguf fetch`."""
+
+from pathlib import Path
+
+import click
+
+from abstain_gguf.errors import AbstainError
+from abstain_gguf.models.lock import QUANTS
+
+
+@click.command("fetch")
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option(
+    "--from",
+    "folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Find the files in this folder by their hashes, and use no network.",
+)
+@click.option(
+    "--quant",
+    "quants",
+    multiple=True,
+    type=click.Choice(QUANTS, case_sensitive=False),
+    help="What to convert a safetensors model to. Repeatable.  [default: q8_0]",
+)
+@click.pass_context
+def command(ctx: click.Context, names: tuple[str, ...], folder: Path | None, quants: tuple[str, ...]) -> None:
+    """Download and verify models and public suites.
+
+    With no NAME it gets smollm2-135m, the three Qwen3 sizes and metatool, 7 GB in all. It prints each local
+    path, carries on past a failure, and exits 1 if there was one. `abstain-gguf list` shows the names.
+
+    \b
+    abstain-gguf fetch qwen3-0.6b metatool
+    abstain-gguf fetch smollm2-135m --quant bf16 --quant q4_0
+    abstain-gguf fetch --from /media/usb
+    """
+    from abstain_gguf.models.fetch import fetch
+    from abstain_gguf.models.lock import chosen_entries
+    from abstain_gguf.render.document import Table
+    from abstain_gguf.render.inventory import size
+    from abstain_gguf.render.terminal import to_terminal
+    from abstain_gguf.render.text import printable
+
+    rows, failed = [], False
+    for entry in chosen_entries(names, quants):
+        try:
+            paths = fetch(entry, folder)
+        except AbstainError as error:
+            click.echo(f"Error: {entry.name}: {printable(str(error))}", err=True)
+            rows.append((entry.name, "FAILED", ""))
+            failed = True
+        else:
+            for path in paths:
+                click.echo(path)
+            rows.append((entry.name, "ready", size(sum(path.stat().st_size for path in paths))))
+    table = Table(("Name", "Result", "Size"), rows, labels=2)
+    click.echo(to_terminal([table], full=True), nl=False, err=True)
+    ctx.exit(1 if failed else 0)

@@ -1,0 +1,64 @@
+"""What is on this machine, for `list`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from abstain_gguf.models.lock import Entry
+from abstain_gguf.render.document import Block, Heading, Sentence, Table
+
+
+def size(amount: int) -> str:
+    """`640 MB`, in powers of a thousand."""
+    for unit, scale in (("GB", 1e9), ("MB", 1e6)):
+        if amount >= scale:
+            return f"{amount / scale:,.1f} {unit}"
+    return f"{amount / 1e3:,.1f} kB"
+
+
+def downloads(entries: Sequence[Entry]) -> list[Block]:
+    """The models and suites that have names."""
+
+    def rows(kind: str) -> list[tuple[str, ...]]:
+        return [
+            (entry.name, "yes" if entry.on_disk else "no", entry.licence, size(entry.size))
+            for entry in entries
+            if entry.kind == kind
+        ]
+
+    columns = ("Name", "On disk", "Licence", "Download")
+    return [
+        Heading("Models"),
+        Table(columns, rows("model"), labels=3),
+        Heading("Suites"),
+        Table(columns, [("builtin", "yes", "MIT", ""), *rows("suite")], labels=3),
+    ]
+
+
+def runs(folder: Path, cells: Sequence[tuple[Mapping[str, Any], int]]) -> list[Block]:
+    """Each cell's manifest, with the number of its items that are finished."""
+    rows = [
+        (cell["model"]["name"], cell["study"], cell["suite"], cell["lang"], f"{done:,} of {cell['items']:,}")
+        for cell, done in cells
+    ]
+    table = Table(("Model", "Study", "Suite", "Lang", "Items done"), rows, labels=4)
+    return [Heading(f"Runs in {folder}"), table if rows else Sentence("None yet.")]
+
+
+def cache(folder: Path, usage: Mapping[str, int]) -> list[Block]:
+    """What takes up space in the cache."""
+    if not usage:
+        return [Heading("Cache"), Sentence(f"{folder} is empty.")]
+    total = size(sum(usage.values()))
+    return [
+        Heading("Cache"),
+        Sentence(
+            f"{folder} holds {total}. All but translations are fetched or made again if you delete them."
+        ),
+        Table(("Path", "Size"), [(path, size(amount)) for path, amount in usage.items()]),
+    ]
+
+
+def build(facts: Mapping[str, str]) -> list[Block]:
+    """What llama.cpp was built to use."""
+    return [Heading("llama.cpp"), *(Sentence(f"{name}: {value}") for name, value in facts.items())]

@@ -1,0 +1,166 @@
+import errno
+import itertools
+import shutil
+from pathlib import Path
+
+import pytest
+from huggingface_hub import constants
+
+from abstain_gguf.errors import AbstainError
+from abstain_gguf.models import download
+from abstain_gguf.models.resolve import default_models, resolve_model
+from tests.models.hub import CONTENT, REVISION, SHA256
+
+both_hosts = pytest.mark.parametrize("name", ["tiny", "bench"])
+
+
+def files_in(folder):
+    return [path for path in folder.rglob("*") if path.is_file()]
+
+
+def test_fetch_gets_the_defaults_and_then_needs_no_network(hub, cli):
+    assert default_models() == ((), ("tiny",))
+    first = cli("fetch")
+    assert first.exit_code == 0
+    assert [Path(line).read_bytes() for line in first.stdout.splitlines()] == [CONTENT, CONTENT]
+    hub.requests.clear()
+    assert cli("fetch").stdout == first.stdout
+    assert resolve_model("TINY").sha256 == SHA256
+    assert default_models() == (("tiny",), ())
+    assert hub.requests == []
+
+
+@both_hosts
+@pytest.mark.parametrize("fault", ["cut", "stall", "redirect"])
+def test_a_passing_fault_is_survived(hub, cli, monkeypatch, name, fault):
+    monkeypatch.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.3 if fault == "stall" else 10)
+    hub.faults = iter([fault])
+    assert Path(cli("fetch", name).stdout.strip()).read_bytes() == CONTENT
+
+
+@both_hosts
+@pytest.mark.parametrize(
+    ("fault", "said"),
+    [
+        ("cut", "Check the network"),
+        ("stall", "timed out"),
+        ("redirect", "redirects"),
+        ("wrong", "thrown away"),
+        ("portal", "proxy"),
+    ],
+)
+def test_a_lasting_fault_is_explained_and_leaves_no_file(hub, cli, cache, monkeypatch, name, fault, said):
+    with monkeypatch.context() as impatient:
+        impatient.setattr(constants, "HF_HUB_DOWNLOAD_TIMEOUT", 0.05 if fault == "stall" else 10)
+        hub.faults = itertools.repeat(fault)
+        result = cli("fetch", name)
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert said in result.stderr
+    assert files_in(cache) == []
+    hub.faults = iter(())
+    assert cli("fetch", name).exit_code == 0
+
+
+@both_hosts
+@pytest.mark.parametrize(("status", "said"), [(403, "refused"), (404, "has no"), (500, "Try again later")])
+def test_a_refusal_is_told_from_a_dead_network(hub, cli, name, status, said):
+    hub.status = status
+    message = cli("fetch", name).stderr
+    assert said in message
+    assert f"HTTP {status}" in message
+    assert f"abstain-gguf fetch {name} --from DIR" in message
+    assert "Check the network" not in message
+
+
+@both_hosts
+def test_a_dead_network_is_named(hub, cli, name):
+    hub.shutdown()
+    hub.server_close()
+    assert "Check the network" in cli("fetch", name).stderr
+
+
+@both_hosts
+def test_offline_mode_is_respected(hub, cli, monkeypatch, name):
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert "HF_HUB_OFFLINE is set" in cli("fetch", name).stderr
+    assert hub.requests == []
+
+
+def test_one_failure_does_not_stop_the_rest(hub, cli):
+    hub.faults = iter(["wrong"])
+    result = cli("fetch")
+    assert (result.exit_code, len(result.stdout.splitlines())) == (1, 1)
+    assert "FAILED" in result.stderr
+    assert "ready" in result.stderr
+
+
+def test_github_is_sent_no_token(hub, cli):
+    cli("fetch", "bench")
+    assert [(request.path, request.headers["Authorization"]) for request in hub.requests] == [
+        (f"/acme/tiny/{REVISION}/tiny.gguf", None)
+    ]
+
+
+def test_from_finds_files_by_hash_under_any_name(hub, cli, tmp_path):
+    stick = tmp_path / "stick"
+    (stick / "deep").mkdir(parents=True)
+    (stick / "tiny.gguf").write_bytes(CONTENT[::-1])
+    assert SHA256 in cli("fetch", "--from", stick).stderr
+    (stick / "deep" / "renamed.bin").write_bytes(CONTENT)
+    assert cli("fetch", "--from", stick).exit_code == 0
+    assert resolve_model("tiny").path.read_bytes() == CONTENT
+    assert hub.requests == []
+
+
+def test_a_copy_in_the_hubs_own_cache_is_used(hub):
+    copy = Path(constants.HF_HUB_CACHE, "models--acme--tiny", "snapshots", REVISION, "tiny.gguf")
+    copy.parent.mkdir(parents=True)
+    copy.write_bytes(CONTENT)
+    assert resolve_model("tiny").sha256 == SHA256
+    assert hub.requests == []
+
+
+def test_a_damaged_file_is_fetched_again(hub):
+    resolve_model("tiny").path.write_bytes(CONTENT[::-1])
+    assert resolve_model("tiny").path.read_bytes() == CONTENT
+
+
+def test_a_disk_that_is_too_small_is_refused_before_the_download(hub, cli, cache, monkeypatch):
+    usage = shutil.disk_usage(".")._replace(free=10)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    result = cli("fetch")
+    assert (result.exit_code, hub.requests, files_in(cache)) == (1, [], [])
+    assert "Make room" in result.stderr
+
+
+def test_a_disk_that_fills_up_is_not_blamed_on_the_network(hub, cli, cache, monkeypatch):
+    def fill(url, file, **_):
+        file.write(CONTENT[:100])
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(download, "http_get", fill)
+    assert "No space left on device. Make room" in cli("fetch", "bench").stderr
+    assert files_in(cache) == []
+
+
+def test_any_hub_file_is_fetched_once_and_checked_against_the_hubs_hash(hub, cache):
+    hub.faults = iter(["wrong"])
+    with pytest.raises(AbstainError, match="thrown away"):
+        resolve_model("acme/other:q4/Other-Q4.gguf")
+    assert files_in(cache) == []
+    model = resolve_model("acme/other:q4/Other-Q4.gguf")
+    hub.requests.clear()
+    assert (model.name, model.sha256) == ("Other-Q4", SHA256)
+    assert resolve_model("acme/other:q4/Other-Q4.gguf") == model
+    assert hub.requests == []
+
+
+def test_list_shows_what_is_there_and_what_takes_space(hub, cli, cache, tmp_path):
+    cli("fetch", "tiny")
+    (cache / "models" / ".left-behind.partial").write_bytes(b"x" * 5000)
+    lines = [line.split() for line in cli("list", tmp_path).stdout.splitlines()]
+    assert ["tiny", "yes", "MIT", "16.4", "kB"] in lines
+    assert ["bench", "no", "MIT", "16.4", "kB"] in lines
+    assert ["models/acme--tiny", "16.4", "kB"] in lines
+    assert ["**/.*.partial", "5.0", "kB"] in lines
+    assert ["llama-cpp-python:", "0.3.38"] in lines

@@ -1,0 +1,167 @@
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from abstain_gguf.errors import InputError
+from abstain_gguf.suites.choice import SuiteChoice
+from abstain_gguf.suites.items import Item
+from abstain_gguf.suites.languages import LANGUAGES, script_share
+from abstain_gguf.suites.load import load_selection
+from abstain_gguf.suites.sampling import sample
+
+ROOT = Path(__file__).parents[2]
+
+
+def load(suite=None, **options):
+    return load_selection(SuiteChoice(suite and str(suite), **options))
+
+
+def shown(item):
+    return tuple(tool.name for tool in item.tools)
+
+
+def labels(suite):
+    return [(item.id, item.pair, item.cluster, item.gold, shown(item)) for item in suite.items]
+
+
+def positions(suite):
+    return Counter(shown(item).index(item.gold) for item in suite.items if item.gold)
+
+
+def test_the_builtin_suite_is_balanced():
+    en, ko = load()
+    assert labels(en) == labels(ko)
+    assert positions(en) == dict.fromkeys(range(10), 20)
+    assert len({item.cluster for item in en.items}) == 200
+    lists = Counter((shown(item), item.gold is None) for item in en.items)
+    assert (len(lists), set(lists.values())) == (40, {10})
+    assert not any(item.cluster in shown(item) for item in en.items if item.gold is None)
+    for suite in (en, ko):
+        assert len({item.request for item in suite.items}) == 200
+        assert all(script_share(item.request, LANGUAGES[suite.lang]) > 0.3 for item in suite.items)
+        assert "model-written and model-labelled" in suite.notes[0]
+
+
+def test_a_sample_is_the_same_in_every_language_and_grows_by_adding():
+    en, ko = load(pairs=12, candidates=4, order="shuffled")
+    assert labels(en) == labels(ko)
+    assert set(Counter(item.pair for item in en.items).values()) == {2}
+    assert "12 of 200" in en.notes[1]
+    assert {item.id for item in en.items} < {item.id for item in load(pairs=13)[0].items}
+
+
+def test_lone_items_do_not_crowd_pairs_out_of_a_sample():
+    items = [Item(f"l{n}", f"l{n}", f"l{n}", "en", "r", (), None) for n in range(100)]
+    items += [
+        Item(f"p{n}{gold}", f"p{n}", f"c{n % 3}", "en", "r", (), gold)
+        for n in range(300)
+        for gold in ("t", None)
+    ]
+    chosen = sample(items, 40)
+    assert Counter(item.cluster for item in chosen if item.gold) == {"c0": 10, "c1": 10, "c2": 10}
+    assert set(chosen) == set(sample(items[::-1], 40))
+
+
+@pytest.mark.parametrize(
+    ("name", "lang", "calls", "abstains"),
+    [
+        ("metatool", "en", 995, 995),
+        ("functionchat", "ko", 100, 100),
+        ("when2call", "en", 187, 100),
+        ("bfcl", "en", 200, 440),
+    ],
+)
+def test_public_suites(public_suites, name, lang, calls, abstains):
+    (suite,) = load(name, pairs=1000)
+    assert (suite.lang, positions(suite).total(), len(suite.items)) == (lang, calls, calls + abstains)
+    assert len({item.id for item in suite.items}) == len(suite.items)
+    assert len({(item.pair, item.request) for item in suite.items}) == len(
+        {item.pair for item in suite.items}
+    )
+    assert not any(item.cluster in shown(item) for item in suite.items if item.gold is None)
+    assert all(tool.description for item in suite.items for tool in item.tools)
+    assert all(t.parameters["type"] == "object" for item in suite.items for t in item.tools if t.parameters)
+
+
+def test_metatool_keeps_the_papers_order_and_covers_every_tool(public_suites):
+    (suite,) = load("metatool")
+    assert positions(suite) == {0: 200}
+    assert {len(item.tools) for item in suite.items} == {10}
+    assert len({item.cluster for item in suite.items}) == 199
+    assert "position 1, as in the paper" in suite.notes[-1]
+    assert len(positions(load("metatool", order="shuffled")[0])) == 10
+
+
+def test_functionchat_is_shuffled_unless_told_otherwise(public_suites):
+    assert len(positions(load("functionchat")[0])) == 5
+    assert positions(load("functionchat", order="given")[0]) == {2: 100}
+
+
+def test_the_example_loads():
+    (suite,) = load(tools=(ROOT / "examples/tools.json",), requests=ROOT / "examples/cases.csv")
+    assert Counter(item.gold is None for item in suite.items) == {False: 9, True: 12}
+
+
+def test_awkward_text_comes_through_intact():
+    path = ROOT / "tests/cases/awkward-suite.jsonl"
+    rows = [json.loads(line) for line in path.read_bytes().splitlines()]
+    assert [(item.request, item.gold, shown(item)) for item in load(path)[0].items] == [
+        (row["request"], row["gold"], tuple(tool["name"] for tool in row["tools"])) for row in rows
+    ]
+
+
+def lines(*rows):
+    return "".join(json.dumps(row) + "\n" for row in rows)
+
+
+def test_a_suite_files_twins_are_found(write):
+    rows = [("hi", ["a", "b"], "a"), ("bye", [], None), ("hi", ["b"], None)]
+    path = write("own.jsonl", lines(*({"request": r, "tools": t, "gold": g} for r, t, g in rows)))
+    assert [row[:3] for row in labels(load(path)[0])] == [
+        ("i001", "i001", "a"),
+        ("i002", "i002", "i002"),
+        ("i003", "i001", "a"),
+    ]
+
+
+def test_a_suite_file_whose_order_gives_the_answer_away_is_shuffled(write):
+    rows = [{"request": f"r{n}", "tools": [f"t{n}", "x", "y"], "gold": f"t{n}"} for n in range(30)]
+    (suite,) = load(write("own.jsonl", lines(*rows)))
+    assert len(positions(suite)) == 3
+    assert "shuffled, because" in suite.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("second", "said"),
+    [
+        ({"tools": ["alpha"], "gold": "alfa"}, "line 2: .*nearest is 'alpha'"),
+        ({"tools": ["a", "a"], "gold": "a"}, "line 2, tool 2: .*already taken"),
+        ({"tools": ["None"], "gold": None}, "line 2, tool 1: .*abstain word"),
+        ({"tools": [], "gold": "a"}, "line 2: .*No tools are offered"),
+        ({"gold": None}, "line 2: the tools must be"),
+        ({"tools": ["a"], "label": "a"}, "line 2 has no gold column"),
+        ({"tools": ["a"], "gold": None, "id": "x"}, "line 2: the id 'x' is already taken"),
+    ],
+)
+def test_bad_items_are_named(write, second, said):
+    first = {"id": "x", "request": "hi", "tools": ["a"], "gold": "a"}
+    with pytest.raises(InputError, match=said):
+        load(write("own.jsonl", lines(first, {"request": "ho", **second})))
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ({"suite": "metatol"}, "neither a file nor one of"),
+        ({"requests": Path("r.csv")}, "go together"),
+        ({"suite": "builtin", "tools": (Path("t.json"),)}, "either --suite"),
+        ({"pairs": 0}, "at least 1"),
+        ({"candidates": 0}, "at least 1"),
+        ({"langs": ("de",)}, "abstain-gguf translate --suite builtin --to de --model"),
+    ],
+)
+def test_bad_choices_are_named(options, said):
+    with pytest.raises(InputError, match=said):
+        load(**options)
