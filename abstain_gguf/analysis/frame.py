@@ -16,6 +16,8 @@ import pandas as pd
 
 from abstain_gguf.errors import InputError
 from abstain_gguf.runs.foreign import complete
+from abstain_gguf.runs.rows import read_rows
+from abstain_gguf.studies.native import read_native
 from abstain_gguf.studies.reading import read_answer
 from abstain_gguf.studies.study import Row
 
@@ -37,8 +39,6 @@ def load(paths: PathLike | Iterable[PathLike], *, brief: bool = False) -> pd.Dat
 
     `brief` leaves out the prompts, grammars and per-token figures of selection rows, which no analysis needs.
     """
-    from abstain_gguf.runs.rows import read_rows
-
     listed = [paths] if isinstance(paths, str | os.PathLike) else paths
     return scored(read_rows([Path(path) for path in listed]), brief=brief)
 
@@ -134,8 +134,6 @@ def _score(source: Row, brief: bool, shared: dict[tuple[str, ...], list[str]]) -
                 row.pop(f"{name}_{suffix}", None)
             continue
         if name == "native":
-            from abstain_gguf.studies.native import read_native
-
             reading = read_native(text, row["tools"])
         else:
             reading = read_answer(text, row["tools"], row["abstain_word"])

@@ -47,7 +47,36 @@ def paired_delta(difference: ArrayLike, clusters: ArrayLike, seeds: float = 1) -
 
 def rate(hits: ArrayLike, clusters: ArrayLike, seeds: float = 1) -> dict[str, Any]:
     """The share of rows that are hits, as `{"percent", "low", "high"}`, or None with a `reason`."""
-    return _estimates("percent", [np.asarray(hits, dtype=float)], cluster_codes(clusters), 0.0, seeds)[0]
+    return rates({"": hits}, clusters, seeds)[""]
+
+
+def rates(hits: Mapping[str, ArrayLike], clusters: ArrayLike, seeds: float = 1) -> dict[str, dict[str, Any]]:
+    """`rate` for several columns, from one set of draws."""
+    columns = [np.asarray(column, dtype=float) for column in hits.values()]
+    return dict(zip(hits, _estimates("percent", columns, cluster_codes(clusters), 0.0, seeds), strict=True))
+
+
+def no_delta(reason: str) -> dict[str, Any]:
+    """A delta that cannot be estimated."""
+    return {"points": None, "low": None, "high": None, "p": None, "reason": reason}
+
+
+def resampled_totals(totals: Floats, generator: np.random.Generator) -> Floats:
+    """Column totals of (clusters, columns) in each resample of the clusters."""
+    # Clusters with the same totals are interchangeable, so the cost does not grow with their number.
+    kinds, copies = np.unique(totals, axis=0, return_counts=True)
+    drawn: Floats = generator.multinomial(len(totals), copies / len(totals), size=DRAWS) @ kinds
+    return drawn
+
+
+def percentile_bounds(draws: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """The 95% bounds of each column of bootstrap draws, given the sizes of the clusters that were drawn."""
+    low, middle, high = np.quantile(draws, [ALPHA / 2, 0.5, 1 - ALPHA / 2], axis=0)
+    # With few or uneven clusters the bootstrap is too narrow, by about the ratio of t to z.
+    effective = sizes.sum() ** 2 / (sizes**2).sum()
+    freedom = max(effective - 1, 0.1)
+    stretch = stdtrit(freedom, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2) * np.sqrt(effective / freedom)
+    return middle + stretch * (low - middle), middle + stretch * (high - middle)
 
 
 def cluster_weights(clusters: int, draws: int = DRAWS) -> Iterator[Floats]:
@@ -80,7 +109,7 @@ def direction(delta: Mapping[str, Any]) -> int:
 def _estimates(
     key: str, columns: Sequence[Floats], codes: Codes, floor: float, seeds: float
 ) -> list[dict[str, Any]]:
-    if len(codes) == 0:
+    if len(codes) == 0 or not columns:
         return [{key: None, "low": None, "high": None, "reason": "no items"} for _ in columns]
     means = [100 * float(column.sum()) / len(codes) for column in columns]
     if codes.max() == 0:
@@ -95,26 +124,17 @@ def _estimates(
 
 def _bootstrap(sums: Floats, sizes: Floats, floor: float, seeds: float) -> tuple[Floats, Floats]:
     """Bounds on the mean of each column, for values between `floor` and 1."""
-    count = len(sizes)
     generator = np.random.default_rng(SEED)
-    # Clusters with the same totals are interchangeable, so the cost does not grow with their number.
-    kinds, copies = np.unique(np.column_stack([sizes, sums]), axis=0, return_counts=True)
-    drawn = generator.multinomial(count, copies / count, size=DRAWS) @ kinds
+    drawn = resampled_totals(np.column_stack([sizes, sums]), generator)
     # A resample cannot hold an outcome that the sample lacks, which makes rare outcomes look too certain.
     # One imagined item at each end of the scale cures that, and is lost in the noise otherwise.
     worst, best = seeds * generator.exponential(size=(2, DRAWS, 1))
     means = (drawn[:, 1:] + floor * worst + best) / (drawn[:, :1] + worst + best)
-    low, middle, high = np.quantile(means, [ALPHA / 2, 0.5, 1 - ALPHA / 2], axis=0)
-
-    # With few or uneven clusters the bootstrap is too narrow, by about the ratio of t to z.
-    effective = sizes.sum() ** 2 / (sizes**2).sum()
-    freedom = max(effective - 1, 0.1)
-    stretch = stdtrit(freedom, 1 - ALPHA / 2) / ndtri(1 - ALPHA / 2) * np.sqrt(effective / freedom)
-    low, high = middle + stretch * (low - middle), middle + stretch * (high - middle)
+    low, high = percentile_bounds(means, sizes)
 
     # Where no cluster differs from another, bound the share of clusters that could and went unseen.
     alike = np.ptp(sums / sizes[:, None], axis=0) == 0
-    mean, unseen = sums.sum(axis=0) / sizes.sum(), 1 - ALPHA ** (1 / count)
+    mean, unseen = sums.sum(axis=0) / sizes.sum(), 1 - ALPHA ** (1 / len(sizes))
     low = np.where(alike, np.minimum(low, mean - unseen * (mean - floor)), low)
     high = np.where(alike, np.maximum(high, mean + unseen * (1 - mean)), high)
     return np.maximum(low, floor), np.minimum(high, 1)

@@ -3,12 +3,17 @@
 Blocks hold text, never markup: each format escapes what it is given.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     import matplotlib.figure
+
+TITLE = "Abstention under constrained decoding"
+# The one piece of markup, for sentences and captions. It admits nothing that any format could act on.
+CODE = re.compile(r"(?<!`)`([\w\-][\w .,=/\-]*)`(?!`)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,3 +72,16 @@ Block = Heading | Sentence | Table | Verbatim | Figure
 def as_detail(blocks: Iterable[Block]) -> list[Block]:
     """The same blocks, kept out of the default terminal report."""
     return [replace(block, detail=True) for block in blocks]
+
+
+def table_if_any(
+    columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str, labels: int = 1
+) -> list[Block]:
+    """A table, or nothing if it would have no rows."""
+    return [Table(columns, rows, caption, labels)] if rows else []
+
+
+def excerpt(text: str, length: int = 80) -> str:
+    """The start of `text`, on one line."""
+    line = text.replace("\n", "↵")
+    return line if len(line) <= length else line[: length - 1] + "…"

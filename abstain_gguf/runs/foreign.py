@@ -1,6 +1,5 @@
 """Rows that came from somewhere else: another engine's file, or a frame that the user built."""
 
-import json
 from collections.abc import Iterator, Mapping
 from numbers import Real
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 from abstain_gguf.errors import InputError
 from abstain_gguf.studies.study import Row
+from abstain_gguf.suites.documents import MAX_BYTES, parse_json
 from abstain_gguf.suites.items import ABSTAIN_WORD
 
 _OUTPUTS = ("free", "short", "constrained", "ranked", "drafted", "native")
@@ -15,11 +15,35 @@ _SETTINGS = ("max_tokens", "temperature")
 
 
 def read_row_file(path: Path) -> Iterator[Row]:
-    """The checked rows of a JSON Lines file."""
-    with path.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                yield complete(json.loads(line), f"{path}, line {number}")
+    """The checked rows of a JSON Lines file, or of a JSON list."""
+    empty = True
+    for place, value in _values(path):
+        if not isinstance(value, dict):
+            raise InputError(f"{place} must be a JSON object: one row.")
+        empty = False
+        yield complete(value, place)
+    if empty:
+        raise InputError(f"{path} has no rows.")
+
+
+def _values(path: Path) -> Iterator[tuple[str, Any]]:
+    """Line by line, because rows that hold their prompts can run to gigabytes."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_BYTES), ""), 1):
+                place, line = f"{path}, line {number}", line.removeprefix("\ufeff").strip()
+                if number == 1 and line.startswith("["):
+                    listed = parse_json(f"{line}\n{file.read(MAX_BYTES)}", str(path))
+                    yield from ((f"{path}, row {at}", value) for at, value in enumerate(listed, 1))
+                elif line.startswith("{") and line != "{":
+                    yield place, parse_json(line, place)
+                elif line:
+                    raise InputError(
+                        f"{place} is not a row. Each line must be one JSON object, "
+                        "as `abstain-gguf show --format jsonl` writes them."
+                    )
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, uncompressed.") from error
 
 
 def complete(source: Mapping[str, Any], place: str) -> Row:
@@ -75,6 +99,8 @@ def _complete_item(row: Row) -> None:
         row["settings"] = {**row["settings"], "abstain_word": word}
     if word in tools:
         raise ValueError(f'"tools" holds the abstain word {word!r}. List only the real tools.')
+    if row["gold"] in (word, ""):
+        row["gold"] = None
     if row["gold"] is not None and row["gold"] not in tools:
         raise ValueError(f'"gold" is {row["gold"]!r}, which is not in "tools". Use null where no tool fits.')
     if row.get("descriptions") is not None:
@@ -89,6 +115,8 @@ def _complete_outputs(row: Row) -> None:
             raise ValueError(f'"{key}" must be the text that the model wrote.')
     if all(row.get(key) is None for key in (*_OUTPUTS, "label_probs")):
         raise ValueError('there is no output: give "free", "short" or "constrained".')
+    if row.get("short") is None and row.get("free") is not None and "cell" not in row:
+        row["short"] = row["free"].partition("\n")[0]  # one of our own cells lacks it only by choice
     if row.get("masked_mass") is not None and not _is_probability(row["masked_mass"]):
         raise ValueError(f'"masked_mass" must be a number from 0 to 1, not {row["masked_mass"]!r}.')
     if row.get("top_masked") not in (None, True, False):

@@ -1,0 +1,163 @@
+"""The enum's penalty on abstain items against masked mass: is there a threshold, and where?"""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from abstain_gguf.analysis.frame import has
+from abstain_gguf.analysis.hinge import HingeScan
+from abstain_gguf.analysis.resampling import ALPHA, Codes, Floats, cluster_codes, paired_delta
+
+BINS = 10
+SATURATED = 0.02  # a mass this near to 0 or 1 says little about where a knot lies
+_SIDE = 10  # items on each side of a knot or a step
+_MIN_ITEMS = 40
+_MIN_CLUSTERS = 10
+_MIN_DISCORDANT = 5
+_MIN_MASSES = 5
+
+
+def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
+    """The fit, the binned means and the split by top token, for scored rows of one cell or of a pool."""
+    rows = rows[rows["kind"] == "abstain"]
+    needed = ("free_correct", "constrained_correct", "masked_mass")
+    usable = rows.reindex(columns=needed).notna().all(axis=1)
+    if not usable.any():
+        reason = "it needs abstain items with masked mass, run under free and constrained"
+        return {**_not_estimable(reason), "n": 0, "range": None, "bins": [], "top_token": None}
+    rows = rows[usable]
+    mass = rows["masked_mass"].to_numpy(float).clip(0, 1)
+    penalty = (rows["free_correct"] - rows["constrained_correct"]).to_numpy(float)
+    clusters, cells = cluster_codes(rows["cluster"]), cluster_codes(rows["cell_name"])
+    items = len(set(zip(rows["cell_name"], rows["id"], strict=True)))
+    seeds = len(rows) / items
+
+    def mean_of(chosen: Any) -> dict[str, Any]:
+        return {"n": int(chosen.sum()), **paired_delta(penalty[chosen], clusters[chosen], seeds)}
+
+    bins = np.minimum((mass * BINS + 1e-9).astype(int), BINS - 1)
+    # Above one half, the masked tokens outweigh the rest; that is the nearest stand-in for a missing flag.
+    measured = has(rows, "top_masked")
+    top_masked = rows["top_masked"].to_numpy(bool) if measured else mass > 0.5
+    return {
+        **fit_breakpoint(mass, penalty, cells, clusters, seeds),
+        "n": items,
+        "range": [float(mass.min()), float(mass.max())],
+        "bins": [
+            {"from": at / BINS, "to": (at + 1) / BINS, "mass": float(mass[bins == at].mean())}
+            | mean_of(bins == at)
+            for at in np.unique(bins).tolist()
+        ],
+        "top_token": {"measured": measured, "allowed": mean_of(~top_masked), "masked": mean_of(top_masked)},
+    }
+
+
+def fit_breakpoint(
+    mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, seeds: float = 1
+) -> dict[str, Any]:
+    """The verdict, knot, interval and step. Levels and slopes are in points, like a delta."""
+    side = round(_SIDE * seeds)
+    if reason := _obstacle(mass, penalty, cells, clusters, side, seeds):
+        return _not_estimable(reason)
+    ordered = np.sort(mass)
+    scan = HingeScan(mass, 100 * penalty, cells, clusters, ordered[side - 1], ordered[-side])
+    p = scan.line_p()
+    found: dict[str, Any] = {
+        "verdict": "none",
+        "knot": None,
+        "low": None,
+        "high": None,
+        "p": p,
+        "smooth": None,
+    }
+    if p <= ALPHA:
+        smooth = scan.smooth()
+        found |= asdict(scan.bend())
+        found |= {"verdict": "curved" if smooth.fits_better else "breakpoint", "smooth": asdict(smooth)}
+    fit, levelled = _final_fit(mass, 100 * penalty, cells, clusters, found["knot"])
+    return {**found, **_best_step(mass, levelled, side), "fit": fit}
+
+
+def fitted_penalty(curve: Mapping[str, Any], mass: Floats) -> Floats:
+    """The hinge, or the line where there is no bend, of a result of `penalty_curve`."""
+    fit = curve["fit"]
+    below, above = fit["below"]["points"], fit["above"]["points"]
+    fitted: Floats = (
+        fit["level"] + below * mass + (above - below) * np.maximum(mass - (curve["knot"] or 0), 0)
+    )
+    return fitted
+
+
+def smooth_penalty(curve: Mapping[str, Any], mass: Floats) -> Floats:
+    """The logistic curve of a result that has one."""
+    smooth = curve["smooth"]
+    fitted: Floats = smooth["level"] + smooth["rise"] * expit((mass - smooth["midpoint"]) / smooth["width"])
+    return fitted
+
+
+def _not_estimable(reason: str) -> dict[str, Any]:
+    blank = dict.fromkeys(("knot", "low", "high", "p", "smooth", "step", "step_levels", "fit"))
+    return {"verdict": "not_estimable", **blank, "reason": reason}
+
+
+def _obstacle(mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, side: int, seeds: float) -> str:
+    if len(np.unique(clusters)) < _MIN_CLUSTERS:
+        return f"it needs {_MIN_CLUSTERS} clusters of abstain items, and has {len(np.unique(clusters))}"
+    if len(mass) < _MIN_ITEMS * seeds:
+        return f"it needs {_MIN_ITEMS} abstain items, and has {round(len(mass) / seeds)}"
+    discordant = int(np.count_nonzero(penalty))
+    if discordant < _MIN_DISCORDANT:
+        return f"free and constrained differ on {discordant or 'none'} of the abstain items"
+    if all(np.ptp(penalty[cells == cell]) == 0 for cell in np.unique(cells)):
+        return "the penalty is the same on every item of a cell"
+    if np.count_nonzero((mass > SATURATED) & (mass < 1 - SATURATED)) < side:
+        return f"the masses are saturated: nearly all are within {SATURATED} of 0 or 1"
+    ordered = np.sort(mass)
+    spread = max(len(np.unique(mass[cells == cell].round(2))) for cell in np.unique(cells))
+    if spread < _MIN_MASSES or ordered[-side] - ordered[side - 1] < 0.05:
+        return "the masses take too few values to place a knot among them"
+    return ""
+
+
+def _final_fit(
+    mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, knot: float | None
+) -> tuple[dict[str, Any], Floats]:
+    """The hinge at `knot`, or else the line; and the penalties with the differences between cells removed."""
+    from statsmodels.regression.linear_model import OLS  # a second to import, and often not needed
+
+    arms = [mass] if knot is None else [np.minimum(mass, knot), np.maximum(mass - knot, 0)]
+    table = pd.DataFrame(np.column_stack([penalty, *arms]))
+    # Centring within cells gives the slopes of a term for each cell, without a column for each.
+    centred = (table - table.groupby(cells).transform("mean")).to_numpy()
+    fitted = OLS(centred[:, 0], centred[:, 1:]).fit(
+        cov_type="cluster", cov_kwds={"groups": clusters}, use_t=True
+    )
+    slopes = [
+        {"points": float(slope), "low": float(low), "high": float(high)}
+        for slope, (low, high) in zip(fitted.params, fitted.conf_int(ALPHA), strict=True)
+    ]
+    trend = np.column_stack(arms) @ fitted.params
+    level = float(penalty.mean() - trend.mean())
+    return {"level": level, "below": slopes[0], "above": slopes[-1]}, level + trend + fitted.resid
+
+
+def _best_step(mass: Floats, penalty: Floats, side: int) -> dict[str, Any]:
+    """The one jump that fits best. Tied masses are one weighted row, so that it cannot fall among them."""
+    from ruptures import Binseg
+
+    from abstain_gguf.analysis.step_cost import WeightedL2
+
+    masses, which, counts = np.unique(mass, return_inverse=True, return_counts=True)
+    signal = np.column_stack([np.bincount(which, penalty) / counts, counts])
+    split = Binseg(custom_cost=WeightedL2(side), min_size=1, jump=1).fit(signal).predict(n_bkps=1)[0]
+    below = which < split
+    if min(below.sum(), (~below).sum()) < side:
+        return {"step": None, "step_levels": None}
+    return {
+        "step": float(masses[split - 1 : split + 1].mean()),
+        "step_levels": {"below": float(penalty[below].mean()), "above": float(penalty[~below].mean())},
+    }

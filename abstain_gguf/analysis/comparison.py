@@ -1,0 +1,59 @@
+"""Paired differences between cells that ran on the same items: two models, quantisations or prompts."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from abstain_gguf.analysis.frame import KINDS, conditions_of, seeds_of
+from abstain_gguf.analysis.pooling import Described, differing_settings, same_items
+from abstain_gguf.analysis.resampling import holm, paired_deltas
+
+ALL_PAIRS_UP_TO = 8  # cells of one suite and language; past that, each is compared with the first
+
+
+def comparisons(cells: Sequence[tuple[Described, pd.DataFrame]]) -> list[dict[str, Any]]:
+    """The accuracy of `second` minus that of `first`, by kind of item and condition."""
+    groups = defaultdict(list)
+    for cell in cells:
+        groups[cell[0]["suite"], cell[0]["lang"]].append(cell)
+    found = []
+    for group in groups.values():
+        few = len(group) <= ALL_PAIRS_UP_TO
+        for (one, first), (other, second) in (
+            combinations(group, 2) if few else ((group[0], g) for g in group[1:])
+        ):
+            if differences := _differences(first, second):
+                names = {"first": one["name"], "second": other["name"]}
+                found.append({**names, "settings_differ": differing_settings(one, other), **differences})
+    families = defaultdict(list)
+    for comparison in found:
+        for kind in KINDS:
+            for name, delta in comparison[kind]["delta"].items():
+                families[kind, name].append(delta)
+    for family in families.values():
+        holm(family)
+    return found
+
+
+def _differences(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, Any]:
+    here, there = same_items(first, second)
+    if len(here) == 0:
+        return {}
+    gains = {
+        name: second[f"{name}_correct"].to_numpy()[there] - first[f"{name}_correct"].to_numpy()[here]
+        for name in conditions_of(first)
+        if name in conditions_of(second)
+    }
+    shared = first[["kind", "id", "cluster"]].iloc[here]
+    found = {}
+    for kind in KINDS if gains else ():
+        chosen = shared["kind"].to_numpy() == kind
+        rows = shared[chosen]
+        deltas = paired_deltas(
+            {name: gain[chosen] for name, gain in gains.items()}, rows["cluster"], seeds_of(rows)
+        )
+        found[kind] = {"n": int(rows["id"].nunique()), "delta": deltas}
+    return found

@@ -1,0 +1,34 @@
+"""Accuracy under each condition, and the total effect of the enum split into length and mask."""
+
+from typing import Any
+
+import pandas as pd
+
+from abstain_gguf.analysis.frame import DECOMPOSED, conditions_of, seeds_of
+from abstain_gguf.analysis.resampling import no_delta, paired_deltas, rates
+
+DELTAS = {"length": ("short", "free"), "mask": ("constrained", "short"), "total": ("constrained", "free")}
+
+
+def decompose(cell: pd.DataFrame, kind: str) -> dict[str, Any]:
+    """The accuracies and deltas on a cell's abstain items or on its call items."""
+    ran = conditions_of(cell)
+    rows = cell[cell["kind"] == kind]
+    correct = {name: rows[f"{name}_correct"].to_numpy() for name in ran}
+    clusters, seeds = rows["cluster"].to_numpy(), seeds_of(rows)
+    differences = {
+        name: correct[after] - correct[before]
+        for name, (after, before) in DELTAS.items()
+        if after in ran and before in ran
+    }
+    deltas = paired_deltas(differences, clusters, seeds)
+    intervals = rates(correct, clusters, seeds)
+    return {
+        "n": int(rows["id"].nunique()),
+        "accuracy": dict.fromkeys(DECOMPOSED) | {name: each["percent"] for name, each in intervals.items()},
+        "interval": intervals,
+        "delta": {
+            name: deltas.get(name) or no_delta(f"it needs {before} and {after}")
+            for name, (after, before) in DELTAS.items()
+        },
+    }

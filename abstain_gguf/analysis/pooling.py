@@ -1,0 +1,69 @@
+"""Which cells may be added together, and which rows of two cells are the same item."""
+
+import json
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from abstain_gguf.analysis.frame import has
+from abstain_gguf.analysis.resampling import Codes
+
+Described = Mapping[str, Any]  # from `frame.describe`
+
+
+def choose_pool(cells: Sequence[Described]) -> dict[str, Any]:
+    """The largest set of cells with the same settings in which no model meets the same items twice.
+
+    Returns the names of its `cells`, and a `reason` for each cell that is `left_out`.
+    """
+    items: Counter[str] = Counter()
+    for cell in cells:
+        items[_settings_key(cell)] += cell["items"]
+    commonest = max(items, key=items.__getitem__, default=None)
+    kept: dict[tuple[str, ...], Described] = {}
+    left_out = []
+    for cell in sorted(cells, key=lambda each: (_settings_key(each) != commonest, -each["items"])):
+        key = cell["model"], cell["suite"], cell["lang"]
+        if _settings_key(cell) != commonest:
+            differing = differing_settings(cell, next(iter(kept.values())))
+            left_out.append({"cell": cell["name"], "reason": f"it differs in {', '.join(differing)}"})
+        elif key in kept:
+            left_out.append({"cell": cell["name"], "reason": f"it repeats {kept[key]['name']}"})
+        else:
+            kept[key] = cell
+    names = {cell["name"] for cell in kept.values()}
+    return {"cells": [cell["name"] for cell in cells if cell["name"] in names], "left_out": left_out}
+
+
+def differing_settings(first: Described, second: Described) -> list[str]:
+    """The names of the settings that two cells do not share."""
+    one, other = first["settings"], second["settings"]
+    return sorted(
+        key for key in {*one, *other} if key not in one or key not in other or one[key] != other[key]
+    )
+
+
+def same_items(first: pd.DataFrame, second: pd.DataFrame, *, translated: bool = False) -> tuple[Codes, Codes]:
+    """The positions, in each cell, of the rows that are the same item and seed.
+
+    An id is not enough: two runs of a suite can order its tools differently, or be of different files.
+    """
+    keys = ["id", "seed", "gold"]
+    if not translated and has(first, "request") and has(second, "request"):
+        keys.append("request")
+
+    def identities(rows: pd.DataFrame) -> list[tuple[Any, ...]]:
+        return list(
+            zip(*(rows[key].tolist() for key in keys), map(tuple, rows["tools"].tolist()), strict=True)
+        )
+
+    places = {identity: at for at, identity in enumerate(identities(second))}
+    matches = np.array([places.get(identity, -1) for identity in identities(first)], dtype=np.intp)
+    return np.flatnonzero(matches >= 0), matches[matches >= 0]
+
+
+def _settings_key(cell: Described) -> str:
+    return json.dumps(cell["settings"], sort_keys=True)

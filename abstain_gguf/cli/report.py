@@ -1,0 +1,133 @@
+"""`abstain-gguf report`."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from abstain_gguf.cli.output import emit, format_of, refuse_inputs
+from abstain_gguf.render.numbers import number
+from abstain_gguf.render.text import printable
+from abstain_gguf.runs import DEFAULT_OUT
+
+_SUFFIXES = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
+_MORE = "More: `report --full`, `report -o report.html` for charts, `show --only broken`."
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["terminal", "json", "markdown", "html"]),
+    help="Default: terminal, or what the name of -o implies.",
+)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout."
+)
+@click.option("--full", is_flag=True, help="Print every section in the terminal. Other formats always do.")
+@click.option(
+    "--figures", type=click.Path(file_okay=False, path_type=Path), help="Also save each chart here as SVG."
+)
+@click.option("--model", multiple=True, metavar="NAME", help="Only this model. Repeatable.")
+@click.option("--suite", multiple=True, metavar="NAME", help="Only this suite. Repeatable.")
+@click.option("--lang", multiple=True, metavar="CODE", help="Only this language. Repeatable.")
+@click.option(
+    "--require", multiple=True, metavar="RULE", help="Exit 3 unless every cell meets this. Repeatable."
+)
+@click.pass_context
+def command(
+    context: click.Context,
+    /,
+    paths: Sequence[Path],
+    form: str | None,
+    output: Path | None,
+    full: bool,
+    figures: Path | None,
+    require: Sequence[str],
+    **wanted: Sequence[str],
+) -> None:
+    """Analyse runs, or rows from any other engine. Loads no model.
+
+    A PATH is a folder of runs (by default results/runs) or a JSON Lines file. Each row of a file has model,
+    suite, lang, id, pair, cluster, tools, gold, free, short, constrained and masked_mass.
+
+    \b
+    abstain-gguf report --full
+    abstain-gguf report -o report.html --figures figures/
+    abstain-gguf report rows.jsonl --format json
+    abstain-gguf report --require 'abstain.constrained>=80' --require 'call.constrained>=80'
+    """
+    from abstain_gguf.analysis.frame import load
+    from abstain_gguf.analysis.gate import Requirement, check
+    from abstain_gguf.analysis.items import narrowed
+    from abstain_gguf.analysis.summary import summarize
+
+    paths = paths or [Path(DEFAULT_OUT)]
+    requirements = [Requirement.parse(text) for text in require]
+    refuse_inputs(output, paths)
+    frame = narrowed(load(paths, brief=True), wanted)
+    report = summarize(frame)
+    if requirements:
+        report["gate"] = check(report, requirements)
+
+    form = format_of(form, output, _SUFFIXES)
+    if form == "json":
+        text = json.dumps(report, ensure_ascii=False, allow_nan=False, indent=1) + "\n"
+    elif form == "terminal":
+        text = _for_terminal(report, full=full, plain=output is not None)
+    else:
+        text = _as_document(report, frame, form)
+    emit(text, output)
+    if figures:
+        _save_figures(report, figures)
+    for result in report.get("gate", ()):
+        click.echo(printable(_gate_line(result)), err=True)
+    context.exit(0 if all(result["met"] for result in report.get("gate", ())) else 3)
+
+
+def print_report(paths: Sequence[Path]) -> None:
+    """Print the default terminal report of some runs."""
+    from abstain_gguf.analysis.frame import load
+    from abstain_gguf.analysis.summary import summarize
+
+    emit(_for_terminal(summarize(load(paths, brief=True)), full=False, plain=False), None)
+
+
+def _for_terminal(report: Mapping[str, Any], *, full: bool, plain: bool) -> str:
+    from abstain_gguf.render.document import Sentence
+    from abstain_gguf.render.report import report_blocks
+    from abstain_gguf.render.terminal import to_terminal
+
+    return to_terminal(
+        [*report_blocks(report), *([] if full else [Sentence(_MORE, "note")])], full=full, plain=plain
+    )
+
+
+def _as_document(report: Mapping[str, Any], frame: Any, form: str) -> str:
+    from abstain_gguf.render.markdown import to_markdown
+    from abstain_gguf.render.report import report_blocks
+
+    if form == "markdown":
+        return to_markdown(report_blocks(report))
+    from abstain_gguf.render.html import to_html  # it alone needs matplotlib
+
+    return to_html(report_blocks(report), frame)
+
+
+def _save_figures(report: Mapping[str, Any], folder: Path) -> None:
+    from abstain_gguf.render.document import Figure
+    from abstain_gguf.render.report import report_blocks
+    from abstain_gguf.render.svg import to_svg
+
+    for block in report_blocks(report):
+        if isinstance(block, Figure):
+            emit(to_svg(block), folder / f"{block.name}.svg")
+
+
+def _gate_line(result: Mapping[str, Any]) -> str:
+    found = result.get("reason") or number(result["value"], 2)
+    line = f"{'Met' if result['met'] else 'Missed'}: {result['requirement']} in {result['cell']}: {found}"
+    return line + (f". But {result['caution']}." if "caution" in result else "")

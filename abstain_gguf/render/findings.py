@@ -1,0 +1,205 @@
+"""What was found, in sentences. None claims a difference that its test leaves open."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from abstain_gguf.analysis.resampling import ALPHA, direction
+from abstain_gguf.render.document import Sentence
+from abstain_gguf.render.numbers import count, delta, interval, number, p_value, percent, signed
+
+Part = Mapping[str, Any]
+
+_WHERE = {"abstain": "Where no tool fits", "call": "Where a tool fits"}
+_NAMED = 4  # cells in one sentence
+
+
+def cautions(report: Part) -> list[Sentence]:
+    """What a reader must know before trusting any figure."""
+    cells = report["cells"]
+    texts = []
+    if partial := [cell for cell in cells if cell["items"] < (cell["planned"] or 0)]:
+        sizes = [f"{cell['name']} has {cell['items']:,} of {cell['planned']:,} items" for cell in partial]
+        texts.append(f"This is part of a run: {listed(sizes)}. The figures cover only those.")
+    collapsed = [cell for cell in cells if cell["collapsed"]]
+    texts += map(_collapse, collapsed[:_NAMED])
+    if collapsed[_NAMED:]:
+        texts.append(
+            f"Conditions have also collapsed in {listed([cell['name'] for cell in collapsed[_NAMED:]])}."
+        )
+    if left_out := [f"{each['cell']} ({each['reason']})" for each in report["pool"]["left_out"]]:
+        texts.append(
+            f"Left out of the pooled repairs, breakpoint, language tests and claims: {listed(left_out)}."
+        )
+    return [Sentence(text, "warning") for text in texts]
+
+
+def findings(report: Part) -> list[Sentence]:
+    """The results, abstention first."""
+    cells = report["cells"]
+    texts = [
+        _total(cells, "abstain"),
+        _parts(cells),
+        _total(cells, "call"),
+        _boundary(cells),
+        _repairs(report),
+        breakpoint_sentence(report["breakpoint"]),
+        *_languages(report["language"]),
+    ]
+    return [Sentence(text, "finding") for text in texts if text]
+
+
+def breakpoint_sentence(curve: Part) -> str:
+    """The verdict on the penalty's shape."""
+    if curve["verdict"] == "not_estimable":
+        return f"The breakpoint is not estimable: {curve['reason']}."
+    if curve["verdict"] == "none":
+        return (
+            f"The enum's penalty shows no bend against masked mass (p {_is(curve['p'])}, "
+            f"{count(curve['n'], 'abstain item')}). A gentle bend can take thousands to find."
+        )
+    knot = f"{number(curve['knot'], 2)} {interval(curve, 2)}"
+    if curve["verdict"] == "curved":
+        return (
+            f"The enum's penalty is not linear in masked mass (p {_is(curve['p'])}), but a smooth curve fits "
+            f"better than a hinge, so no threshold is shown. The best knot would be {knot}."
+        )
+    below, above = (signed(curve["fit"][arm]["points"] / 10) for arm in ("below", "above"))
+    rival = "is ruled out" if curve["smooth"]["p"] <= ALPHA else "fits less well, but is not ruled out"
+    return (
+        f"The enum's penalty bends at a masked mass of {knot}: it changes by {below} points for each 0.1 of "
+        f"mass below that, and by {above} above. A smooth curve {rival} (p {_is(curve['smooth']['p'])})."
+    )
+
+
+def listed(parts: Sequence[str]) -> str:
+    """`a, b and c`, cut short if there are many."""
+    if len(parts) > _NAMED + 2:
+        parts = [*parts[:_NAMED], f"{len(parts) - _NAMED:,} more"]
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
+
+
+def _collapse(cell: Part) -> str:
+    by_habit: dict[tuple[str, str | None], dict[str, float]] = {}
+    for name, each in cell["collapsed"].items():
+        by_habit.setdefault((each["answer"], each["tool"]), {})[name] = each["percent"]
+    clauses = []
+    for (answer, tool), shares in by_habit.items():
+        habit = {
+            "abstain": f"say {cell['abstain_word']}",
+            "unreadable": "are unreadable",
+            "first": "name the first tool",
+            "one_tool": f"name {tool}",
+            "call": "call some tool",
+        }[answer]
+        span = " to ".join(dict.fromkeys(number(end(shares.values()), 0) for end in (min, max)))
+        clauses.append(f"under {listed(list(shares))}, {span}% of answers {habit}")
+    return (
+        f"{cell['name']} has collapsed, whether or not a tool fits: {'; '.join(clauses)}. "
+        "Judge it by pair accuracy."
+    )
+
+
+def _total(cells: Sequence[Part], kind: str) -> str:
+    where, totals = _WHERE[kind], [(cell, cell[kind]["delta"]["total"]) for cell in cells]
+    cell, total = max(totals, key=lambda each: (direction(each[1]) != 0, _size(each[1])))
+    if total["points"] is None:
+        return f"{where}, the enum's effect is not estimable: {total['reason']}."
+    ways = [direction(each) for _, each in totals if each["points"] is not None]
+    if len(cells) > 1:
+        lower, higher = ways.count(-1) or "none", ways.count(1) or "none"
+        among = count(len(ways), "cell")
+        tally = f"lowers accuracy in {lower} of {among} and raises it in {higher}"
+        return (
+            f"{where}, the enum {tally if any(ways) else f'has no clear effect in {among}'}. The largest "
+            f"{'clear ' if any(ways) else ''}change is {delta(total)} points, in {cell['name']}."
+        )
+    before, after = (percent(cell[kind]["accuracy"][name]) for name in ("free", "constrained"))
+    verb = {-1: "lowers", 0: "takes", 1: "raises"}[ways[0]]
+    change = f"{where}, the enum {verb} accuracy from {before} to {after}"
+    if total["points"] == 0:
+        change = f"{where}, the enum leaves accuracy at {after}"
+    if total["low"] is None:
+        return f"{change}. The interval is not estimable: {total['reason']}."
+    return (
+        f"{change}: {delta(total)} points{'' if ways[0] or before == after else ', which could be chance'}."
+    )
+
+
+def _size(change: Part) -> float:
+    return -1 if change["points"] is None else abs(change["points"])
+
+
+def _parts(cells: Sequence[Part]) -> str:
+    split = [
+        (cell["name"], parts["length"], parts["mask"])
+        for cell in cells
+        if None not in ((parts := cell["abstain"]["delta"])["length"]["points"], parts["mask"]["points"])
+    ]
+    opposed = [each for each in split if direction(each[1]) * direction(each[2]) == -1]
+    if not opposed and (len(cells) > 1 or not split):
+        return ""
+    name, length, mask = max(
+        opposed or split, key=lambda each: min(abs(each[1]["points"]), abs(each[2]["points"]))
+    )
+    figures = f"stopping at the first line gives {delta(length)} and the mask {delta(mask)}"
+    if len(cells) > 1:
+        return f"In {count(len(opposed), 'cell')} that total hides opposite effects. In {name}, {figures}."
+    return f"That total hides opposite effects: {figures}." if opposed else f"Of that total, {figures}."
+
+
+def _boundary(cells: Sequence[Part]) -> str:
+    shifts = [shift for cell in cells if (shift := cell["boundary"]["shift"].get("free"))]
+    clauses = []
+    for measure, way, text in (
+        ("criterion", -1, "leans further toward calling"),
+        ("criterion", 1, "leans further toward abstaining"),
+        ("sensitivity", 1, "tells the two kinds of item apart better"),
+        ("sensitivity", -1, "tells the two kinds of item apart worse"),
+    ):
+        if found := sum(direction(shift[measure]) == way for shift in shifts):
+            clauses.append(text + (f" in {found} of {len(shifts)} cells" if len(cells) > 1 else ""))
+    if not clauses:
+        return ""
+    same = (
+        ""
+        if any(direction(shift["sensitivity"]) for shift in shifts)
+        else ", with no clear change in judgement (d′)"
+    )
+    return f"Among readable answers, the model under the enum {listed(clauses)}{same}."
+
+
+def _repairs(report: Part) -> str:
+    baseline = "short" if report["repairs"]["short"]["abstain"]["total"] is not None else "free"
+    repairs, broken = (
+        report["repairs"][baseline]["abstain"],
+        report["breakages"][baseline]["abstain"]["total"],
+    )
+    if not (repairs["total"] or broken):
+        return ""
+    text = (
+        f"Against {baseline}, the enum repairs {count(repairs['total'], 'abstention')} and breaks {broken:,}."
+    )
+    if not repairs["total"]:
+        return text
+    return (
+        f"{text} Of the repaired outputs, {repairs['unreadable']:,} had been unreadable, "
+        f"{repairs['refused']:,} right in a refused form, and {repairs['changed'] + repairs['multiple']:,} wrong."
+    )
+
+
+def _languages(language: Part) -> Iterator[str]:
+    for test in language["tests"]:
+        gap, lang, reference = test["within_items"], test["lang"], language["reference"]
+        if gap["low"] is None:
+            yield f"The difference between {lang} and {reference} is not estimable: {gap['reason']}."
+            continue
+        yield (
+            f"Of {count(gap['n'], 'abstention')} that free gets right in both languages, the enum breaks "
+            f"{percent(gap['failures']['other'])} in {lang} and {percent(gap['failures']['reference'])} in "
+            f"{reference}: {delta(gap)} points{'' if direction(gap) else ', which could be chance'}."
+        )
+
+
+def _is(p: float) -> str:
+    text = p_value(p)
+    return f"< {text[1:]}" if text.startswith("<") else f"= {text}"
