@@ -17,6 +17,8 @@ from abstain_gguf.studies.arguments_reading import Filling
 from abstain_gguf.studies.arguments_values import FABRICATIONS
 from abstain_gguf.studies.study import Row
 
+__all__ = ["analyze_arguments", "fillings", "item_table", "matches"]
+
 QUOTES = 8
 
 # For each measure: a row for each unit that it counts, with its cluster and a column for each condition.
@@ -125,6 +127,7 @@ def _condition(
         "tokens": float(tables["tokens"][name].mean()),
         "prompt_characters": float(np.mean([len(row["prompts"][name]) for row in rows])),
         "collapsed": (rates["false_null"]["percent"] or 0) >= COLLAPSE,
+        "broken": rates["invalid"]["percent"] >= COLLAPSE,
     }
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from abstain_gguf.analysis.resampling import direction
 
-COLLAPSE = 50  # percent of stated arguments left null
+COLLAPSE = 50  # percent: of stated arguments left null, or of outputs that are invalid
 
 # In the order of preference: the cheapest cure first, and giving up the grammar last.
 _HOW = {
@@ -56,6 +56,8 @@ def _objection(rates: Mapping[str, Any], change: Mapping[str, Any]) -> str | Non
     """Why a condition is no improvement on `required`."""
     if rates["collapsed"]:
         return f"withholds {rates['false_null']['percent']:.0f}% of the values that the user did give"
+    if rates["broken"]:
+        return f"is invalid in {rates['invalid']['percent']:.0f}% of outputs"
     if direction(change["fabricated"]) >= 0:
         return "does not clearly reduce fabrication"
     # Nulls at random would also reduce fabrication, and get some twins right.

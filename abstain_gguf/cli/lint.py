@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from abstain_gguf.errors import InputError
+from abstain_gguf.cli.output import emit, refuse_inputs
 
 
 @click.command("lint")
@@ -27,7 +27,6 @@ def command(ctx: click.Context, tools: Path, fix: bool, reasoning_first: bool, o
     abstain-gguf lint tools.json --fix -o hardened.json
     abstain-gguf lint tools.json --fix --reasoning-first > hardened.json
     """
-    from abstain_gguf.files import write_text
     from abstain_gguf.render.numbers import count
     from abstain_gguf.render.text import printable
     from abstain_gguf.schemas import lint
@@ -35,8 +34,7 @@ def command(ctx: click.Context, tools: Path, fix: bool, reasoning_first: bool, o
     from abstain_gguf.suites.toolfiles import read_tool_file
 
     parsed = read_tool_file(tools)
-    if output and output.is_file() and output.samefile(tools):
-        raise InputError(f"{output} is the input file, which lint never changes. Give -o another path.")
+    refuse_inputs(output, [tools])
     found = left = lint.findings(parsed, reasoning_first=reasoning_first)
     summary = f"{count(len(found), 'finding')} in {count(len(parsed.entries), 'tool')}."
     if fix:
@@ -48,10 +46,7 @@ def command(ctx: click.Context, tools: Path, fix: bool, reasoning_first: bool, o
         original = read_text(tools) if tools.is_file() else ""  # a pipe cannot be read twice
         text = original if original and left == found else lint.laid_out_like(original, parsed.document)
         click.echo(listing, nl=False, err=True)
-    if output:
-        write_text(output, text)
-    else:
-        click.echo(text, nl=False)
+    emit(text, output)
     if fix and left != found:
         summary += (
             f" Fixed {len(found) - len(left):,}. Your code must now ask the user for a required argument "

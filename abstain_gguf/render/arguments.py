@@ -24,6 +24,16 @@ _KEY = (
     "schema. Both twins is the share of pairs with every argument right in both requests, which neither "
     "always guessing nor always writing null can earn. Brackets hold 95% intervals."
 )
+_WARNINGS = {
+    "collapsed": (
+        "false_null",
+        "`{}` has collapsed: it withholds {}% of stated values, so its low fabrication shows no judgement.",
+    ),
+    "broken": (
+        "invalid",
+        "`{}` is invalid in {}% of outputs. An unreadable output neither fabricates nor withholds.",
+    ),
+}
 _QUOTE_WIDTH = 120
 
 
@@ -66,13 +76,10 @@ def _section(cell: Cell, *, explain: bool) -> list[Block]:
         found.append(Sentence(f"Only {cell['items']:,} of {cell['planned']:,} requests are done.", "warning"))
     found += [_rates(cell), *([Sentence(_KEY, "note")] if explain else [])]
     found += [
-        Sentence(
-            f"`{name}` has collapsed: it withholds {number(rates['false_null']['percent'])}% of stated "
-            "values, so its low fabrication shows no judgement.",
-            "warning",
-        )
+        Sentence(text.format(name, number(rates[measure]["percent"])), "warning")
         for name, rates in cell["conditions"].items()
-        if rates["collapsed"]
+        for flag, (measure, text) in _WARNINGS.items()
+        if rates[flag]
     ]
     found += [*_steps(cell), _kinds(cell), *_masked(cell), *_quotes(cell)]
     found += [Sentence(f"{caveat}.", "note") for caveat in cell["caveats"]]
@@ -90,11 +97,12 @@ def _rates(cell: Cell) -> Table:
 
 
 def _steps(cell: Cell) -> list[Block]:
-    rows = [
-        [f"{step['from']} → {name}", *(delta(step[key]) for key in _MEASURES)]
-        for name, step in cell["steps"].items()
-    ]
-    return [Table(["step", *_MEASURES.values()], rows, "What each step changes, in points")] if rows else []
+    rows = [[name, *(delta(step[key]) for key in _MEASURES)] for name, step in cell["steps"].items()]
+    return (
+        [Table(["step to", *_MEASURES.values()], rows, "Each condition against the one before, in points")]
+        if rows
+        else []
+    )
 
 
 def _kinds(cell: Cell) -> Table:

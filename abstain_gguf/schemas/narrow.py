@@ -87,8 +87,14 @@ class Narrower:
 
     def _merged(self, node: Schema, other: Any, field: str) -> Schema:
         """One node that demands what both do."""
-        merged = dict(node)
-        for keyword, value in _constraints(other, field).items():
+        merged, other = dict(node), _constraints(other, field)
+        # These cover what their own node does not list, and merging lengthens the list.
+        for rest, listing in (("items", "prefixItems"), ("additionalProperties", "properties")):
+            for one, two in ((node, other), (other, node)):
+                added = [member for member in two.get(listing, ()) if member not in one.get(listing, ())]
+                if added and one.get(rest, True) is not True:
+                    self.caveats.append(Caveat(field, rest))
+        for keyword, value in other.items():
             if merged.setdefault(keyword, value) == value:
                 continue
             ours = merged[keyword]
@@ -119,7 +125,7 @@ class Narrower:
         branches = self._possible([{"allOf": [node, member]} for member in members], field)
         if not branches:
             raise UnsatisfiableError(field)
-        if keyword == "oneOf" and not _disjoint(branches):
+        if keyword == "oneOf" and not _disjoint(members):
             self.caveats.append(
                 Caveat(field, "oneOf", "is enforced as anyOf; outputs are checked afterwards")
             )
@@ -199,10 +205,12 @@ def _common_types(ours: list[str], theirs: list[str], field: str) -> list[str]:
     return common
 
 
-def _disjoint(branches: list[Schema]) -> bool:
-    """Whether the branches plainly cannot overlap, since each has a type of its own."""
-    kinds = [branch.get("type", "value").replace("integer", "number") for branch in branches]
-    return "value" not in kinds and len(set(kinds)) == len(kinds)
+def _disjoint(members: list[Any]) -> bool:
+    """Whether the members plainly cannot overlap, since each names types of its own."""
+    if not all(isinstance(member, dict) and "type" in member for member in members):
+        return False
+    kinds = [kind.replace("integer", "number") for member in members for kind in types(member)]
+    return len(set(kinds)) == len(kinds)
 
 
 def _counts(left: Schema, lower: str, upper: str, field: str) -> tuple[int, int | None]:

@@ -105,4 +105,6 @@ def types(node: Mapping[str, Any]) -> list[Any]:
     """The types that `node` names or, failing that, implies by its keywords. Empty means any."""
     if "type" in node:
         return node["type"] if isinstance(node["type"], list) else [node["type"]]
-    return [name for name, keywords in TYPE_KEYWORDS.items() if not node.keys().isdisjoint(keywords)]
+    # Draft 3's `"required": true` is about the parent.
+    present = {key for key, value in node.items() if key != "required" or isinstance(value, list)}
+    return [name for name, keywords in TYPE_KEYWORDS.items() if not present.isdisjoint(keywords)]

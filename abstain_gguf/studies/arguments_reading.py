@@ -13,6 +13,7 @@ from jsonschema.exceptions import best_match
 from abstain_gguf.schemas.harden import arguments, harden, language
 from abstain_gguf.schemas.nodes import parts, walk
 from abstain_gguf.schemas.standard import standardise, validator
+from abstain_gguf.studies.arguments import PROMPTS
 from abstain_gguf.studies.arguments_values import fabrication, same_value
 from abstain_gguf.studies.reading import without_thinking
 
@@ -141,7 +142,9 @@ def _outcome(name: str, value: Any, row: Mapping[str, Any]) -> str:
         for key in ("description", "default", "examples")
         if key in node
     ]
-    return fabrication(value, name, [row["request"], row["tool"], row["description"], *hints])
+    return fabrication(
+        value, name, [row["request"], row["tool"], row["description"], *hints, *PROMPTS.values()]
+    )
 
 
 def _problem(values: dict[str, Any], row: Mapping[str, Any], condition: str) -> str | None:

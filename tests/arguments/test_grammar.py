@@ -172,6 +172,8 @@ def test_a_pattern_admits_what_it_matches(judge, pattern):
         ({"type": "array", "uniqueItems": True}, "x", "uniqueItems"),
         ({"items": {"properties": {"n": {"type": "integer", "multipleOf": 5}}}}, "x[].n", "multipleOf"),
         ({"oneOf": [{"type": "number"}, {"type": "integer"}]}, "x", "oneOf"),
+        ({"oneOf": [{"maxItems": 1}, {"minimum": 0}]}, "x", "oneOf"),
+        ({"additionalProperties": False, "allOf": [{"properties": {"a": {}}}]}, "x", "additionalProperties"),
         ({"type": "string", "not": {"const": "a"}}, "x", "not"),
         ({"type": "integer", "enum": ["1", "dontcare"]}, "x", "enum"),
         ({"type": "array", "enum": ["a"]}, "x", "enum"),

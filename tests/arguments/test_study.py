@@ -144,6 +144,7 @@ def test_withholding_everything_does_not_win(reply):
     assert cell["conditions"]["free"]["fabricated"]["percent"] == 0
     assert cell["conditions"]["free"]["both_twins"]["percent"] == 0
     assert ("has collapsed" in str(blocks([cell]))) is bool(reply)
+    assert ("`free` is invalid in 100.0%" in str(blocks([cell]))) is not bool(reply)
     assert cell["recommendation"]["condition"] is None
 
 
