@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from abstain_gguf.cli.output import refuse_inputs
 from abstain_gguf.errors import AbstainError, InputError
 
 if TYPE_CHECKING:
@@ -70,9 +71,7 @@ def command(
         raise InputError("Give one of --model, --from and --template.")
     if not (suite or tools or requests):
         raise InputError("Say what to translate: --suite, or --tools with --requests.")
-    for given in map(Path, filter(None, (suite, *tools, requests, model, supplied))):
-        if output and output.is_file() and given.is_file() and output.samefile(given):
-            raise InputError(f"{output} is an input file. Give -o another path.")
+    refuse_inputs(output, [Path(given) for given in (suite, *tools, requests, model, supplied) if given])
     lang = language_code(to, "--to")
     source = read_source(SuiteChoice(suite, tools, requests, abstain_word=abstain_word))
     if lang in source.langs:

@@ -79,7 +79,7 @@ def _download(entry: Entry, pin: Pin, scratch: Path) -> None:
     if entry.kind == "model" and (copy := download.in_hub_cache(*place)) and _matches(copy, pin):
         shutil.copyfile(copy, scratch)
         return
-    print(f"Downloading {pin.path} of {entry.name} ({pin.size / 1e6:,.1f} MB)", file=sys.stderr)
+    print(f"Downloading {pin.path} of {entry.name} ({pin.size:,} bytes)", file=sys.stderr)
     try:
         (download.from_hub if entry.kind == "model" else download.from_github)(*place, scratch)
     except download.DownloadError as error:

@@ -8,7 +8,6 @@ from abstain_gguf.suites.items import Item
 from abstain_gguf.suites.sampling import lot
 
 _ENOUGH_TO_TELL = 10  # call items
-_PLENTY = 10_000
 _GIVEAWAY_SHARE = 0.9
 
 
@@ -33,7 +32,8 @@ def giveaway_position(items: Sequence[Item]) -> int | None:
     calls = [item for item in items if item.gold and len(item.tools) > 1]
     if len(calls) < _ENOUGH_TO_TELL:
         return None
-    calls = calls[:: len(calls) // _PLENTY + 1]
-    positions = Counter([tool.name for tool in item.tools].index(str(item.gold)) + 1 for item in calls)
+    lists = {id(item.tools): item.tools for item in calls}  # many items share one long list
+    places = {key: {tool.name: at for at, tool in enumerate(tools, 1)} for key, tools in lists.items()}
+    positions = Counter(places[id(item.tools)][str(item.gold)] for item in calls)
     ((position, count),) = positions.most_common(1)
     return position if count >= _GIVEAWAY_SHARE * len(calls) else None

@@ -27,9 +27,9 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
     try:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise _not_utf8(path, error.object.count(b"\n", 0, error.start)) from error
+        raise _not_text(path, error.object.count(b"\n", 0, error.start), "is not UTF-8 text") from error
     if (nul := text.find("\0")) >= 0:
-        raise _not_utf8(path, text.count("\n", 0, nul))
+        raise _not_text(path, text.count("\n", 0, nul), "holds a NUL character, so it is not UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -116,8 +116,7 @@ def _not_json(place: str, error: json.JSONDecodeError) -> InputError:
     return InputError(f"{place}{line} is not valid JSON: {error.msg.removesuffix(' at')} ({where}).")
 
 
-def _not_utf8(path: Path, lines_before: int) -> InputError:
+def _not_text(path: Path, lines_before: int, problem: str) -> InputError:
     return InputError(
-        f"{path}, line {lines_before + 1} is not UTF-8 text. "
-        'Save the file as UTF-8; in Excel, choose "CSV UTF-8".'
+        f'{path}, line {lines_before + 1} {problem}. Save the file as UTF-8; in Excel, choose "CSV UTF-8".'
     )

@@ -7,7 +7,7 @@ import pytest
 from huggingface_hub import constants
 
 from abstain_gguf.errors import AbstainError
-from abstain_gguf.models import download
+from abstain_gguf.models import convert, download
 from abstain_gguf.models.resolve import default_models, resolve_model
 from tests.models.hub import CONTENT, REVISION, SHA256
 
@@ -123,6 +123,25 @@ def test_a_copy_in_the_hubs_own_cache_is_used(hub):
 def test_a_damaged_file_is_fetched_again(hub):
     resolve_model("tiny").path.write_bytes(CONTENT[::-1])
     assert resolve_model("tiny").path.read_bytes() == CONTENT
+
+
+def test_each_quantisation_is_converted_once_from_one_download(hub, cli, tmp_path, monkeypatch):
+    made = []
+
+    def scripted(source, target, name, quant):
+        made.append(quant)
+        target.write_text(quant)
+
+    monkeypatch.setattr(convert, "convert", scripted)
+    lock = tmp_path / "models.lock"
+    text = lock.read_text().replace("tiny.gguf", "model.safetensors")
+    lock.write_text(text.replace("default = true", "convert = true", 1))
+    assert cli("fetch", "tiny", "--quant", "Q4_0", "--quant", "bf16").exit_code == 0
+    hub.requests.clear()
+    resolve_model("tiny-q4_0").path.write_text("damaged")
+    names = ("tiny-bf16", "tiny-q4_0", "tiny")
+    assert [resolve_model(name).path.read_text() for name in names] == ["bf16", "q4_0", "q8_0"]
+    assert (made, hub.requests) == (["bf16", "q4_0", "q4_0", "q8_0"], [])
 
 
 def test_a_disk_that_is_too_small_is_refused_before_the_download(hub, cli, cache, monkeypatch):

@@ -173,6 +173,8 @@ def test_metatool_in_korean(public_suites, engine, cli, model):
         ("Search the news now", "지금 뉴스를 검색해 줘", "ko", None),
         ("Ask NewsTool about Netflix", "NewsTool에 Netflix에 대해 물어봐", "ko", None),
         ("Open https://example.com/a.", "https://example.com/a를 열어 줘.", "ko", None),
+        ("Will it rain in Chennai tomorrow?", "நாளை சென்னையில் மழை பெய்யுமா?", "ta", None),
+        ("Will it rain?", "비가 올까요?\n\n네, 옵니다.", "ko", "it has extra lines"),
         ("Hotel", "Hotel", "de", None),
         ("Will it rain?", "Bydd hi'n bwrw glaw?", "cy", None),
         ("Ask NewsTool", "뉴스 도구에 물어봐", "ko", "it lost 'NewsTool'"),
