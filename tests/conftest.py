@@ -38,3 +38,11 @@ def smollm2():
     from abstain_gguf.models.resolve import resolve_model
 
     return resolve_model("smollm2-135m")
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """Random weights in Qwen3's architecture, with a token for each byte."""
+    from tests.random_models import write_model
+
+    return write_model(tmp_path_factory.mktemp("models") / "tiny.gguf")

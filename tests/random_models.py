@@ -19,7 +19,7 @@ class Shape:
     hidden: int = 64
     heads: int = 4
     kv_heads: int = 2
-    head_size: int = 32
+    head_size: int = 16
     ffn: int = 128
 
 

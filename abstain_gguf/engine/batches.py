@@ -1,7 +1,8 @@
 """Choosing what goes into the next decode.
 
-Prefill and decode steps are not mixed. llama.cpp attends to each sequence's own cells only when
-every sequence in a batch has the same number of tokens; otherwise each token scans the cells of all.
+llama.cpp attends to each sequence's own cells only when every sequence in a batch has the same number
+of tokens. Otherwise each token scans the cells of all of them, which can triple its cost. So decode
+steps are never mixed with prefill, and all lanes of a decode step get a draft of the same length.
 """
 
 from collections.abc import Sequence
@@ -11,8 +12,11 @@ from abstain_gguf.engine.context import BATCH, OUTPUTS
 from abstain_gguf.engine.lanes import Lane
 from abstain_gguf.engine.tokens import Tokens
 
-TILE = 64  # from this many tokens of one sequence, llama.cpp's attention is several times cheaper
-_STEP_COST = 8  # reading the weights costs about as much as computing this many tokens
+TILE = 64  # llama.cpp's quicker attention works on this many tokens at a time
+
+_PACK = 2 * TILE  # more suffixes in one batch would cost more in scanning than they save
+_WIDTHS = (1, 2, 3, 4, 6, 8, 16)
+_STEP_COST = 6  # what a decode costs besides its tokens, in tokens
 _SURE = 0.99
 
 
@@ -29,38 +33,39 @@ def next_batch(lanes: Sequence[Lane], *, drafts: bool) -> list[Step]:
     """Prompts first, so that decode steps run with as many lanes as there can be."""
     if prefilling := [lane for lane in lanes if lane.pending > 1]:
         return _prefill(prefilling)
-    lanes = lanes[:OUTPUTS]
-    if not drafts:
-        return [Step(lane, 1) for lane in lanes]
-    guesses = {lane: lane.walkers[0].guess() for lane in lanes}
-    sure = [lane for lane, (draft, chance) in guesses.items() if chance > _SURE and len(draft) == TILE - 1]
-    if sure:
-        return [Step(lane, 1, guesses[lane][0]) for lane in sure[: OUTPUTS // TILE]]
-    return _drafted(guesses)
+    return _drafted(lanes) if drafts else [Step(lane, 1) for lane in lanes[:OUTPUTS]]
 
 
 def _prefill(lanes: Sequence[Lane]) -> list[Step]:
-    steps, room = [], BATCH
-    for lane in lanes[:OUTPUTS]:
+    """Whole tiles of one long prompt, or else short suffixes packed together."""
+    first = lanes[0]
+    if len(lanes) == 1:
+        return [Step(first, min(first.pending, BATCH))]
+    if long := next((lane for lane in lanes if lane.pending >= _PACK), None):
+        return [Step(long, min(long.pending // TILE * TILE, BATCH))]
+    steps, room = [], _PACK
+    for lane in lanes:
         steps.append(Step(lane, min(lane.pending, room)))
         if not (room := room - steps[-1].length):
             break
     return steps
 
 
-def _drafted(guesses: dict[Lane, tuple[Tokens, float]]) -> list[Step]:
-    """Add guesses while each raises the tokens gained for the time spent, which is so in a thin batch."""
-    lengths = dict.fromkeys(guesses, 0)
-    gained, cost = float(len(guesses)), len(guesses) + _STEP_COST
-    offers = [
-        (chance**depth, lane)
-        for lane, (draft, chance) in guesses.items()
-        if chance > gained / cost
-        for depth in range(1, min(len(draft), 16) + 1)
-    ]
-    for chance, lane in sorted(offers, key=lambda offer: -offer[0]):
-        if chance <= gained / cost or cost - _STEP_COST >= TILE - 1:
-            break
-        lengths[lane] += 1
-        gained, cost = gained + chance, cost + 1
-    return [Step(lane, 1, guesses[lane][0][:length]) for lane, length in lengths.items()]
+def _drafted(lanes: Sequence[Lane]) -> list[Step]:
+    """A whole tile for a lane that is stuck in a loop. For the rest, drafts pay only in a thin batch."""
+    guesses = [(lane, *lane.walkers[0].guess()) for lane in lanes[:OUTPUTS]]
+    if sure := [guess for guess in guesses if guess[2] > _SURE and len(guess[1]) >= TILE - 8]:
+        guesses, width = sure[: OUTPUTS // TILE], TILE
+    else:
+
+        def rate(width: int) -> float:
+            gained = sum(_expected(chance, min(len(draft), width - 1)) for _, draft, chance in guesses)
+            return gained / (_STEP_COST + len(guesses) * width)
+
+        width = max((width for width in _WIDTHS if width * len(guesses) <= OUTPUTS), key=rate)
+    return [Step(lane, 1, draft.ljust(width, "\0")[: width - 1]) for lane, draft, _ in guesses]
+
+
+def _expected(chance: float, guesses: int) -> float:
+    """The tokens gained from a step with this many guesses."""
+    return (1 - chance ** (guesses + 1)) / (1 - chance)

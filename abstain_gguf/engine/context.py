@@ -40,7 +40,7 @@ class Context:
     def __init__(self, model: Model, cells: int, threads: int) -> None:
         self.cells = cells
         self.can_rewind = model.can_rewind
-        self.sequences = 128 if model.can_rewind else 16  # each recurrent sequence has a state of its own
+        self.sequences = 24 if model.is_recurrent else 128  # recurrent states take much memory
         params = llama_cpp.llama_context_default_params()
         params.n_ctx = cells
         params.n_batch = params.n_ubatch = BATCH

@@ -3,7 +3,7 @@
 from abstain_gguf.engine.tokens import Tokens
 
 # The length of a match, and roughly how often a token that follows such a match repeats too.
-_CHANCES = ((48, 0.995), (16, 0.96), (6, 0.85), (3, 0.7), (2, 0.5), (1, 0.3))
+_CHANCES = ((48, 0.995), (12, 0.95), (6, 0.9), (3, 0.82), (2, 0.6), (1, 0.25))
 _LONGEST = 63
 
 

@@ -66,11 +66,19 @@ class Model:
         return self.meta("general.file_type") == str(llama_cpp.LLAMA_FTYPE_MOSTLY_Q8_0)
 
     @property
+    def is_recurrent(self) -> bool:
+        """Whether any layer keeps a state for each sequence, in place of a cell for each token."""
+        kinds = (llama_cpp.llama_model_is_recurrent, llama_cpp.llama_model_is_hybrid)
+        return any(is_kind(self.pointer) for is_kind in kinds)
+
+    @property
     def can_rewind(self) -> bool:
-        """Whether a cached sequence can be cut short. A recurrent state holds only its latest position."""
-        return not (
-            llama_cpp.llama_model_is_recurrent(self.pointer) or llama_cpp.llama_model_is_hybrid(self.pointer)
-        )
+        """Whether a cached sequence can be cut short.
+
+        A recurrent state holds only its latest position. And even with `swa_full`, llama.cpp reuses
+        the cells that have left a sliding window.
+        """
+        return not (self.is_recurrent or llama_cpp.llama_model_n_swa(self.pointer))
 
     @property
     def cache_width(self) -> int:
@@ -82,7 +90,7 @@ class Model:
         else:
             head = self._number("attention.key_length") or hidden // heads
             width = head * (self._number("attention.head_count_kv") or heads)
-        return 2 * width * llama_cpp.llama_model_n_layer(self.pointer)
+        return int(2 * width * llama_cpp.llama_model_n_layer(self.pointer))
 
     def close(self) -> None:
         llama_cpp.llama_model_free(self.pointer)

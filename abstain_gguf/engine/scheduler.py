@@ -69,12 +69,14 @@ class Scheduler:
             if not spare or (lanes.active and self._awaited(spare)):
                 return False
             lanes.drop(spare)
-        if not self.context.can_rewind and len(queue) > 1:
-            # A recurrent state cannot be rewound, so stop a lane where the next prompt parts from this one.
-            common = min(shared_length(path, queue[1][0].path), len(path) - 1)
-            if common - shared >= _WORTH_SHARING:
-                lanes.open(path[:common], [], donor, shared)
-                return False
+        if not self.context.can_rewind:
+            # So leave a lane standing where the next path parts from this one, and at the prompt's end.
+            parting = shared_length(path, queue[1][0].path) if len(queue) > 1 else 0
+            end = len(group[0].prompt) - 1
+            for stop in (min(parting, end), end):
+                if stop - shared >= _WORTH_SHARING:
+                    lanes.open(path[:stop], [], donor, shared)
+                    return False
         lanes.open(path, queue.popleft(), donor, shared)
         return True
 

@@ -77,8 +77,7 @@ class Writer:
         rng = np.random.default_rng([self._task.seed, len(self._pieces)])
         waits = rng.standard_exponential(len(logits.values), np.float32)
         noise = -np.log(np.maximum(waits, np.float32(1e-12)))
-        scores: NDArray[np.float32] = logits.values + np.float32(self._task.temperature) * noise
-        return scores
+        return np.asarray(logits.values + self._task.temperature * noise, np.float32)
 
     def _measure(self, logits: Logits, mask: NDArray[np.bool_]) -> None:
         allowed, masked = logits.log_probability(mask), logits.log_probability(~mask)

@@ -24,4 +24,8 @@ def folder_name(manifest: Manifest) -> str:
     """Readable, and different for any two cells that must not mix. Notes are only for the reader."""
     words = (manifest["model"]["name"], manifest["study"], manifest["suite"], manifest["lang"])
     identity = digest({key: value for key, value in manifest.items() if key != "notes"})
-    return "_".join(re.sub(r"[^\w.-]+", "-", word).strip(".")[:32] for word in words) + "_" + identity[:10]
+    return (
+        "_".join(re.sub(r"[^A-Za-z0-9.-]+", "-", word).strip(".-")[:32] for word in words)
+        + "_"
+        + identity[:10]
+    )

@@ -107,12 +107,12 @@ def _cell(options: Options, setup: Setup, study: Study[Any], work: _Work) -> Cel
     manifest = {
         "format": FORMAT,
         "study": study.name,
-        "model": {"name": setup.model.name, "sha256": setup.model.sha256},
+        "model": {"name": _text(setup.model.name), "sha256": setup.model.sha256},
         "precision": setup.precision,
         "chat_template": setup.template,
-        "suite": suite.name,
+        "suite": _text(suite.name),
         "lang": suite.lang,
-        "notes": list(suite.notes),
+        "notes": [_text(note) for note in suite.notes],
         "items": len(suite.items),
         "items_sha256": hashlib.sha256(work.items).hexdigest(),
         "decoding": asdict(study.decoding),
@@ -124,6 +124,11 @@ def _cell(options: Options, setup: Setup, study: Study[Any], work: _Work) -> Cel
         },
     }
     return Cell(options.out / folder_name(manifest), manifest)
+
+
+def _text(name: str) -> str:
+    """Text that holds a file's name, the same in any locale."""
+    return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def _cell_plan(

@@ -38,7 +38,7 @@ def faster_precision(model: ModelFile, *, is_q8: bool, gpu_layers: int | None) -
 
 
 def _wide_copy(model: ModelFile) -> Path:
-    return cache_dir() / "wide" / f"{model.sha256}.gguf"
+    return cache_dir() / "wide" / f"{model.sha256[:24]}.gguf"
 
 
 def _free_disk() -> int:

@@ -37,8 +37,7 @@ class Cell:
         with whole_file(self.folder / _ITEMS) as scratch:
             scratch.write_bytes(items)
         sealed = {**self.manifest, "name": folder_name(self.manifest)}
-        text = json.dumps(sealed, ensure_ascii=False, indent=1)
-        write_text(self.folder / _MANIFEST, text.encode(errors="backslashreplace").decode() + "\n")
+        write_text(self.folder / _MANIFEST, json.dumps(sealed, ensure_ascii=False, indent=1) + "\n")
 
     def items(self) -> list[Any]:
         path = self.folder / _ITEMS

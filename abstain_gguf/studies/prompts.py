@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from abstain_gguf.errors import InputError
+from abstain_gguf.suites.documents import read_text
 from abstain_gguf.suites.items import Tool
 
 _PROMPTS = {
@@ -73,13 +74,4 @@ def read_prompt(path: Path, abstain_word: str) -> str:
 
 def read_template(path: Path) -> str:
     """The text of a prompt or of a chat template."""
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(_LARGEST + 1)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    if len(text) > _LARGEST:
-        raise InputError(f"{path} is over the limit of {_LARGEST:,} characters for a template.")
-    return text
+    return read_text(path, _LARGEST)

@@ -3,11 +3,12 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from abstain_gguf.engine.tasks import Engine, Generate, Rank
-from abstain_gguf.suites.items import ItemT
+from abstain_gguf.suites.items import ArgumentItem, Item
 
+ItemT = TypeVar("ItemT", Item, ArgumentItem, contravariant=True)
 Row = dict[str, Any]
 
 

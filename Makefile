@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+LLAMA := $(shell grep -o 'llama-cpp-python==[0-9.]*' pyproject.toml)
+# Build only the parts of llama.cpp that are used. Add your own flags with CMAKE_ARGS.
+SLIM := -DLLAVA_BUILD=OFF;-DCMAKE_PROJECT_INCLUDE=$(CURDIR)/scripts/slim-llama.cmake
+
+.PHONY: setup demo test check wheel bench fuzz
+setup: .venv/installed
+
+# With SOURCE_DATE_EPOCH set, llama.cpp silently builds without SIMD. pip's cache would ignore the flags.
+.venv/compiled:
+	$(PYTHON) -m venv .venv
+	@echo "Compiling llama.cpp. This takes a few minutes, once." >&2
+	env -u SOURCE_DATE_EPOCH SKBUILD_CMAKE_ARGS="$(SLIM)" $(BIN)/pip install -q --no-cache-dir --no-deps $(LLAMA)
+	touch $@
+
+.venv/installed: .venv/compiled pyproject.toml
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@
+
+demo: setup
+	$(BIN)/abstain-gguf fetch smollm2-135m
+	$(BIN)/abstain-gguf run --model smollm2-135m --pairs 6 --max-tokens 48 --out results/demo
+
+test: setup
+	$(BIN)/pytest
+
+check: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel: setup
+	bash scripts/check-installs.sh
+
+fuzz: setup
+	$(BIN)/pytest -m hypothesis --hypothesis-profile=fuzz
+
+bench: setup
+	$(BIN)/pip install -q cmake
+	$(BIN)/abstain-gguf fetch smollm2-135m metatool
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks.routing

@@ -1,0 +1,136 @@
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from abstain_gguf.engine import machine
+from abstain_gguf.engine.grammar import Grammar
+from abstain_gguf.engine.local import LocalEngine
+from abstain_gguf.engine.logits import Logits
+from abstain_gguf.engine.tasks import Chat, Generate
+from abstain_gguf.engine.tokens import distinct_length, shared_length
+from abstain_gguf.errors import AbstainError, InputError
+from abstain_gguf.studies.selection import enum_grammar
+from tests.random_models import CHATML
+from tests.reference import Reference
+
+NAMES = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\n"), min_size=1, max_size=12)
+
+
+@pytest.fixture(scope="module")
+def engine(tiny_model):
+    with LocalEngine(tiny_model, threads=1) as loaded:
+        yield loaded
+
+
+@given(st.lists(st.text("abc", max_size=6)))
+def test_distinct_length_counts_the_nodes_of_the_prefix_tree(paths):
+    assert distinct_length(paths) == len({path[:n] for path in paths for n in range(1, len(path) + 1)})
+    assert all(shared_length(path + "x", path + "y") == len(path) for path in paths)
+
+
+@given(st.lists(NAMES, min_size=1, max_size=4))
+def test_any_name_is_reachable_under_the_enum(engine, names):
+    vocabulary = engine.prompter.vocabulary
+    for name in names:
+        grammar = Grammar(vocabulary, enum_grammar(names))
+        for byte in name.encode():
+            assert grammar.mask()[byte]
+            grammar.accept(byte)
+        assert grammar.mask()[vocabulary.eos]
+
+
+@given(st.lists(st.sampled_from(["<|im_end|>", "<|im_start|>", "<think>", "<", "|>", "{{ 1 }}", "한", "\n"])))
+def test_a_users_text_stays_text(engine, parts):
+    text, vocabulary = "".join(parts), engine.prompter.vocabulary
+    tokens = [ord(token) for token in engine.prompter.tokenize(Chat(text, reply=text))]
+    assert b"".join(map(vocabulary.piece, tokens)).decode() == engine.render(Chat(text, reply=text))
+    assert sum(token >= vocabulary.size - 3 for token in tokens) == 3  # the template's own
+
+
+def test_the_quick_mask_equals_asking_about_every_token(smollm2):
+    suite = Path(__file__).parents[1] / "cases" / "awkward-suite.jsonl"
+    names = [tool["name"] for tool in json.loads(suite.read_text("utf-8").split("\n")[0])["tools"]]
+    with LocalEngine(smollm2.path, threads=1) as engine:
+        vocabulary = engine.prompter.vocabulary
+        for text, reply in ((enum_grammar(names), "날씨_조회\n"), ('root ::= "<" [^"]* "."', "<각 b.")):
+            grammar = Grammar(vocabulary, text)
+            for token in map(ord, vocabulary.tokenize(reply)):
+                assert (grammar.mask() == grammar.permits(np.arange(vocabulary.size))).all()
+                assert grammar.mask()[token]
+                grammar.accept(token)
+
+
+def test_a_grammar_never_writes_a_control_token(engine):
+    vocabulary = engine.prompter.vocabulary
+    mask = Grammar(vocabulary, enum_grammar(["<|im_start|>"])).mask()
+    assert np.flatnonzero(mask).tolist() == [ord("<")]
+
+
+@pytest.mark.parametrize("grammar", ["", 'root ::= a_b\na_b ::= "x"', 'root ::= "open'])
+def test_a_grammar_that_does_not_load_is_an_error(engine, grammar):
+    with pytest.raises(InputError, match="cannot load the grammar"):
+        engine.run([Generate(Chat("hi"), 4, grammar)])
+    assert engine.run([Generate(Chat("hi"), 4, 'root ::= "ok"')])[0].text == "ok"
+
+
+def test_samples_follow_the_models_distribution(engine, tiny_model):
+    replies = engine.run([Generate(Chat("hi"), 1, temperature=0.5, seed=seed) for seed in range(3000)])
+    reference = Reference(tiny_model)
+    weights = np.exp(reference.start(engine.render(Chat("hi"))) / 0.5)
+    counts = Counter(reply.pieces for reply in replies)
+    for token in np.argsort(-weights)[:5]:
+        share = counts[() if reference.ends[token] else (reference.pieces[token],)] / len(replies)
+        assert share == pytest.approx(weights[token] / weights.sum(), abs=0.025)
+
+
+def test_conditions_share_their_draws_and_seeds_share_a_prefill(engine):
+    chat, before = Chat("Pick a letter."), engine.prefilled
+    grammars = (None, "root ::= [a-z]")
+    replies = engine.run([Generate(chat, 1, g, temperature=1, seed=s) for s in range(300) for g in grammars])
+    pairs = [(a.text, b.text) for a, b in zip(replies[::2], replies[1::2], strict=True)]
+    allowed = [(free, enum) for free, enum in pairs if len(free) == 1 and "a" <= free <= "z"]
+    assert len(allowed) > 5
+    assert all(free == enum for free, enum in allowed)
+    assert engine.prefilled - before == len(engine.prompter.tokenize(chat))
+
+
+def test_a_run_does_not_depend_on_the_one_before_or_on_threads(engine, tiny_model):
+    grammar = enum_grammar(["alpha", "None"])
+    tasks = [Generate(Chat("lead " * 30 + str(n)), 20, grammar, measure=True) for n in range(70)]
+    engine.run([Generate(Chat("lead " * 30 + str(n)), 20) for n in range(70)])
+    with LocalEngine(tiny_model, threads=2) as fresh:
+        assert engine.run(tasks) == fresh.run(tasks)
+
+
+def test_keep_leaves_a_shared_start_in_the_cache(engine):
+    lead = "a long list of tools " * 20
+    engine.run([Generate(Chat(lead + "one"), 2)], keep=True)
+    before = engine.prefilled
+    engine.run([Generate(Chat(lead + "two"), 2)], keep=True)
+    assert engine.prefilled - before < 30
+
+
+def test_a_think_block_that_the_template_opens_is_closed(tiny_model):
+    with LocalEngine(tiny_model, template=CHATML + "<think>\n") as engine:
+        assert engine.render(Chat("hi")).endswith("</think>\n\n")
+
+
+def test_a_template_prints_a_fixed_date(tiny_model):
+    with LocalEngine(tiny_model, template="{{ strftime_now('%Y') }}" + CHATML) as engine:
+        assert engine.render(Chat("hi")).startswith("2025")
+
+
+def test_logits_that_are_not_numbers_are_an_error():
+    with pytest.raises(AbstainError, match="not a number"):
+        Logits(np.array([1, np.nan, 2], np.float32))
+
+
+def test_a_model_larger_than_memory_is_refused(tiny_model, monkeypatch):
+    monkeypatch.setattr(machine, "total_memory", lambda: 1000)
+    with pytest.raises(AbstainError, match="GB of memory"):
+        LocalEngine(tiny_model, gpu_layers=0)
