@@ -9,12 +9,14 @@ from abstain_gguf.analysis.resampling import direction
 Part = Mapping[str, Any]
 
 _USEFUL_AUROC = 0.7  # an interval that is wholly under it has shown a lack of judgement, not of items
+_USEFUL_CHOICE = 50  # percent; under it, most calls go to the wrong tool at any threshold
 _CLEAR_LEAD = 10  # points above the curve
+_UNFIT = "Don't ship this model as a router"
 _REMEDY = "Try a larger model, or tool descriptions that overlap less."
 
 
 def advice(cell: Part) -> list[str]:
-    """Sentences, of which the first is the verdict. No difference is claimed that its interval leaves open."""
+    """Sentences, the verdict first. No difference is claimed that its interval leaves open."""
     if not all(cell[kind]["n"] for kind in KINDS):
         return [
             "The data can't yet tell which decoding to ship: it needs requests that a tool fits and requests "
@@ -30,12 +32,16 @@ def advice(cell: Part) -> list[str]:
 
 
 def _with_threshold(cell: Part, ranked: Part) -> list[str]:
-    auroc, found = ranked["auroc"], ranked["calibration"]
+    auroc, found, choice = ranked["auroc"], ranked["calibration"], ranked["likeliest_tool"]
+    if choice["high"] is not None and choice["high"] < _USEFUL_CHOICE:
+        return [
+            f"{_UNFIT}: where a tool fits, it prefers that one only {choice['percent']:.1f}% of the time.",
+            _REMEDY,
+        ]
     if auroc["low"] is not None and auroc["low"] <= 0.5:
         figure = f"AUROC {auroc['value']:.2f} [{auroc['low']:.2f}, {auroc['high']:.2f}]"
         if auroc["high"] < _USEFUL_AUROC:
-            verdict = f"Don't ship this model as a router: it shows no sign of knowing when no tool fits ({figure})."
-            return [verdict, _REMEDY]
+            return [f"{_UNFIT}: it shows no sign of knowing when no tool fits ({figure}).", _REMEDY]
         return [
             f"The data can't yet tell whether this model knows when no tool fits ({figure}). Run more pairs."
         ]
@@ -44,8 +50,8 @@ def _with_threshold(cell: Part, ranked: Part) -> list[str]:
     if found["threshold"] is None:
         return [
             _plain_choice(cell),
-            f"To hold false calls to {bound} with a threshold takes {found['units_needed']:,} {found['unit']}s "
-            f"with an abstain item, and this has {found['units']:,}.",
+            f"A threshold that holds false calls to {bound} takes {found['units_needed']:,} "
+            f"{found['unit']}s with an abstain item, and this has {found['units']:,}.",
         ]
     ours, enum, change = found["held_out"], found["enum"], found["change"]
     right = ours["right_calls"]["percent"]
@@ -59,11 +65,20 @@ def _with_threshold(cell: Part, ranked: Part) -> list[str]:
         verdict = (
             f"This model holds false calls to {bound} only by hardly ever calling ({right:.1f}% right calls)."
         )
-        return [verdict, _REMEDY, f"If false calls are cheap: {_plain_choice(cell)}"]
+        otherwise = _plain_choice(cell)
+        return [verdict, _REMEDY, f"If you need no bound, {otherwise[0].lower()}{otherwise[1:]}"]
     if (wrong := ours["wrong_tool"]["percent"]) > right:
-        verdict = f"Don't ship this model as a router: it calls a wrong tool ({wrong:.1f}%) more often than"
-        return [f"{verdict} the right one ({right:.1f}%).", _REMEDY]
+        return [
+            f"The data can't yet tell whether this model finds the right tool: {right:.1f}% right calls, "
+            f"against {wrong:.1f}% to a wrong tool. Run more pairs."
+        ]
+    return _against_enum(ranked, bound)
 
+
+def _against_enum(ranked: Part, bound: str) -> list[str]:
+    """The case for a threshold that works, and its price."""
+    found = ranked["calibration"]
+    ours, enum, change = found["held_out"], found["enum"], found["change"]
     command = f"`abstain-gguf calibrate --max-false-calls {found['max_false_calls']:g}`"
     result = f"On held-out {found['unit']}s it makes {_calls(ours)}"
     if not enum:
@@ -79,7 +94,13 @@ def _with_threshold(cell: Part, ranked: Part) -> list[str]:
             f"The data can't yet tell a threshold from the plain enum. For a bound of {bound}, use {command}."
         )
         return [verdict, result, cost]
-    return [f"Ship a threshold from {command}.", result, cost]
+    sentences = [f"Ship a threshold from {command}.", result, cost]
+    if direction(change["right_calls"]) < 0 and direction(ranked["against_enum"]["abstain"]) > 0:
+        mark = ranked["marks"]["ranked"]
+        sentences.append(
+            f"With no bound, `ranked` makes {mark['false_calls']:.1f}% and {mark['right_calls']:.1f}%."
+        )
+    return sentences
 
 
 def _calls_well(cell: Part, enum: Part, change: Part) -> bool:
@@ -111,15 +132,15 @@ def _plain_choice(cell: Part) -> str:
     else:
         choice, verdict = "free", "Ship free text, read strictly"
     if choice in cell["collapsed"]:
-        return f"Ship neither the enum nor free text on these figures: `{choice}` gives nearly one answer to everything."
+        return f"Ship neither the enum nor free text: `{choice}` scores better only by hardly varying."
     return f"{verdict}: {effect}."
 
 
 def _above_curve(ranked: Part) -> list[str]:
     """`drafted` and `native` see another context, so they can beat every threshold."""
     return [
-        f"`{name}` is worth a closer look: {mark['right_calls']:.1f}% right calls at {mark['false_calls']:.1f}% "
-        f"false, where a threshold reaches {mark['right_calls_on_curve']:.1f}%."
+        f"`{name}` is worth a closer look: {mark['right_calls']:.1f}% right calls at "
+        f"{mark['false_calls']:.1f}% false, where a threshold reaches {mark['right_calls_on_curve']:.1f}%."
         for name, mark in ranked["marks"].items()
         if name in ("drafted", "native") and mark["right_calls"] - mark["right_calls_on_curve"] > _CLEAR_LEAD
     ]
@@ -135,11 +156,12 @@ def _reason(deltas: Part) -> str:
 
 
 def _changes(deltas: Part) -> str:
-    return f"accuracy by {_points(deltas['abstain'])} on abstain items and {_points(deltas['call'])} on call items"
+    return "accuracy by " + " and ".join(f"{_points(deltas[kind])} on {kind} items" for kind in KINDS)
 
 
 def _calls(rates: Part) -> str:
-    return f"{rates['false_calls']['percent']:.1f}% false calls and {rates['right_calls']['percent']:.1f}% right calls"
+    false, right = (rates[key]["percent"] for key in ("false_calls", "right_calls"))
+    return f"{false:.1f}% false calls and {right:.1f}% right calls"
 
 
 def _points(delta: Part, sign: int = 1) -> str:

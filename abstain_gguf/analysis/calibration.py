@@ -23,7 +23,7 @@ HARDLY = 20.0  # percent of the requests that have a tool
 
 
 def calibrate_cell(rows: pd.DataFrame, bound: float) -> dict[str, Any]:
-    """The calibration of a cell whose label probabilities are usable. With too few items, `threshold` is None.
+    """Calibrate a cell with usable label probabilities. With too few items, `threshold` is None.
 
     The threshold is chosen on every item, since a bound from half of them would cost many right calls.
     The results are cross-validated instead: each item is judged by a threshold chosen without its cluster.

@@ -60,7 +60,7 @@ def p_value(false_calls: Codes, sizes: Codes, bound: float) -> float:
 
 
 def clusters_needed(sizes: Codes, bound: float) -> int:
-    """How many clusters like these it takes to show the bound with a fold held out, if none has a false call."""
+    """How many clusters like these, with no false call, show the bound even with a fold held out."""
     shares = sizes[sizes > 0] / sizes.max() if sizes.any() else np.ones(1)
     evidence = np.log1p(shares * bound / (1 - bound)).mean()  # one clean cluster's share of -log(p)
     fewest = math.ceil(-math.log(1 - CONFIDENCE) / evidence)

@@ -99,7 +99,7 @@ def _one_cell(source: Path, wanted: dict[str, str]) -> pd.DataFrame:
     ranked = [rows for rows in every if "label_probs" in rows and rows["label_probs"].notna().any()]
     if not ranked:
         raise InputError(
-            f'{source} has no label probabilities. Run the `ranked` condition, or give each row "label_probs".'
+            f'{source} has no label probabilities. Run the `ranked` condition, or give rows "label_probs".'
         )
     chosen = [rows for rows in ranked if all(rows.iloc[0].get(key) == value for key, value in wanted.items())]
     if len(chosen) != 1:
@@ -114,7 +114,7 @@ def _one_cell(source: Path, wanted: dict[str, str]) -> pd.DataFrame:
 
 
 def _prompts(source: Path, rows: pd.DataFrame) -> tuple[str | None, str | None]:
-    """The prompt and chat template behind the rows. A file of rows can only say that they were the defaults."""
+    """The prompt and chat template. A file of rows can say only that they were the defaults."""
     first = rows.iloc[0]
     if source.is_dir():
         manifest = next(c.manifest for c in find_cells(source) if folder_name(c.manifest) == first["cell"])
@@ -132,7 +132,7 @@ def _too_few(name: str, found: dict[str, Any]) -> str:
         else "Add items in new clusters, since more in the same ones do not count"
     )
     return (
-        f"Too few items. To show a false-call rate within {100 * found['max_false_calls']:g}% needs at least "
-        f"{found['units_needed']:,} {found['unit']}s with an abstain item, and {name} has {found['units']:,}. "
-        f"{more}. Or raise --pairs, or --max-false-calls."
+        f"Too few items: a bound of {100 * found['max_false_calls']:g}% needs at least "
+        f"{found['units_needed']:,} {found['unit']}s with an abstain item, and {name} has "
+        f"{found['units']:,}. {more}. A larger --max-false-calls needs fewer."
     )

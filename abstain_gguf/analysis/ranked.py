@@ -31,6 +31,7 @@ def ranked_summary(rows: pd.DataFrame) -> dict[str, Any] | None:
     seeds = seeds_of(rows)
     summary: dict[str, Any] = {
         "accuracy": {kind: rate(correct[at], scores.cluster[at], seeds) for kind, at in kinds.items()},
+        "likeliest_tool": rate(scores.right_tool[kinds["call"]], scores.cluster[kinds["call"]], seeds),
         "largest_cut": float(rows["ranked_cut"].max()) if has(rows, "ranked_cut") else None,
         "auroc": auroc(scores),
     } | dict.fromkeys(("against_enum", "masking_missed", "curve", "marks", "calibration"))

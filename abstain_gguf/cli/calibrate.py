@@ -38,6 +38,7 @@ def command(path: Path, max_false_calls: float, output: Path, **choice: str | No
     """
     from abstain_gguf.analysis.calibration_policy import calibrate
     from abstain_gguf.render.calibration import blocks
-    from abstain_gguf.render.terminal import print_blocks
+    from abstain_gguf.render.terminal import to_terminal
 
-    print_blocks(blocks(calibrate(path, max_false_calls, output, **choice)))
+    policy = calibrate(path, max_false_calls, output, **choice)
+    click.echo(to_terminal(blocks(policy), full=True), nl=False)

@@ -24,8 +24,8 @@ def blocks(policy: Policy) -> list[Block]:
         ),
         held_out_table(found),
         Sentence(
-            "False calls are a share of the abstain items; right calls and wrong tool, of the call items. Each "
-            f"item is judged by a threshold that was chosen without its {found['unit']}.",
+            "False calls are a share of the abstain items; right calls and wrong tool, of the call items. "
+            f"Each item is judged by a threshold that was chosen without its {found['unit']}.",
             "note",
         ),
     ]
@@ -33,8 +33,8 @@ def blocks(policy: Policy) -> list[Block]:
         how = "never" if policy.threshold == 0 else "hardly ever"
         shown.append(
             Sentence(
-                f"This model meets the bound only by hardly ever calling: it gets {percent(right)} of the calls "
-                f"right, and the policy will {how} call a tool. Try a larger model, or a looser bound.",
+                f"This model meets the bound only by hardly ever calling: {percent(right)} right calls. "
+                f"The policy will {how} call a tool. Try a larger model, or a looser bound.",
                 "warning",
             )
         )

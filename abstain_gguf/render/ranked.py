@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 Cell = Mapping[str, Any]
 
 _KEY = (
-    "`ranked` takes the likeliest whole label. Missed is the share of items on which the enum, token by token, "
-    "ended on another. AUROC is the chance that an abstain item has a higher P(None) than a call item: 0.5 is "
-    "no judgement and 1 is perfect, wherever the boundary lies."
+    "`ranked` takes the likeliest whole label. Missed is the share of items on which the enum, token by "
+    "token, ended on another. AUROC is the chance that an abstain item has a higher P(None) than a call "
+    "item: 0.5 is no judgement and 1 is perfect, wherever the boundary lies."
 )
 _MARKERS = "osD^vP"
 
@@ -82,7 +82,7 @@ def _boundary(name: str, ranked: Mapping[str, Any], index: int) -> list[Block]:
         Table(
             ["condition", "false calls", "right calls", "on the curve"],
             marks,
-            "Percent. The last column is the right calls of a threshold with no more false calls, in hindsight",
+            "Percent. On the curve: the right calls of a threshold with no more false calls, in hindsight",
         ),
     ]
     if ranked["calibration"]["threshold"] is not None:

@@ -65,7 +65,7 @@ class Policy:
 
 
 def likeliest_tool(probabilities: Mapping[str, float], tools: list[str]) -> str | None:
-    """The tool that a call would go to. A tie goes to the earlier one, and a tool with no weight never wins."""
+    """The tool that a call would go to. A tie goes to the earlier one; one with no weight never wins."""
     best = max(tools, key=lambda name: probabilities.get(name, 0.0), default=None)
     return best if best is not None and probabilities.get(best, 0.0) > 0 else None
 
@@ -92,6 +92,10 @@ def read_policy(path: Path) -> Policy:
         raise _damaged(path, '"threshold" must be from 0 to 1')
     if values["precision"] not in ("native", "wide", None):
         raise _damaged(path, '"precision" must be "native" or "wide"')
+    if values["prompt"] is not None and not all(
+        part in values["prompt"] for part in ("{tools}", "{request}")
+    ):
+        raise _damaged(path, '"prompt" must hold {tools} and {request}')
     values["model"] = PolicyModel(**_fields(values["model"], _MODEL_TYPES, path))
     if values["tools"] is not None:
         values["tools"] = checked_tools(tool_entries(values["tools"], str(path)), values["abstain_word"])

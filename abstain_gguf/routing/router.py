@@ -11,6 +11,7 @@ from abstain_gguf.engine.tasks import Rank
 from abstain_gguf.errors import AbstainError, InputError
 from abstain_gguf.routing.locate import find_model
 from abstain_gguf.routing.policy import Policy, likeliest_tool, read_policy
+from abstain_gguf.routing.weighing import weigh
 from abstain_gguf.runs.precision import weights_for
 from abstain_gguf.studies.selection import Selection
 from abstain_gguf.studies.study import Decoding
@@ -95,7 +96,7 @@ class Router:
             with self._lock:
                 if self._engine is None:
                     raise AbstainError("This router has been closed.")
-                rankings = self._engine.run(tasks[start : start + BATCH], keep=True)
+                rankings = weigh(self._engine, tasks[start : start + BATCH], self.policy.threshold)
             decisions += [self._decide(ranking.probabilities, names) for ranking in rankings]
         return decisions
 

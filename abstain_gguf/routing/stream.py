@@ -34,7 +34,7 @@ def answers(router: Router, source: BufferedIOBase) -> Iterator[list[dict[str, A
 
 
 def _arrivals(source: BufferedIOBase) -> Iterator[list[tuple[int, bytes]]]:
-    """The numbered lines that have come in whole. `read1` takes what is there, and waits only if nothing is."""
+    """Numbered lines, as they come in. `read1` takes what is there, and waits only if nothing is."""
     rest, count = b"", 0
     while chunk := source.read1(_READ):
         *whole, rest = (rest + chunk).split(b"\n")

@@ -1,0 +1,183 @@
+"""The policy file, and the router that acts on it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from abstain_gguf import AbstainError, InputError, Router
+from abstain_gguf.engine.tasks import Chat, Rank, Ranking
+from abstain_gguf.routing.policy import read_policy, write_policy
+from abstain_gguf.routing.weighing import MOST_CUT, weigh
+from tests.random_models import Shape, write_model
+from tests.routing.scripted import FORMAT_1, scripted_router
+
+POLICY = Path("policy.json")
+PAY = [{"type": "function", "function": {"name": "pay", "description": "Pay a bill."}}]
+
+
+def test_format_1_is_still_read_and_written_the_same():
+    policy = read_policy(FORMAT_1)
+    assert (round(policy.threshold, 3), policy.model.name, policy.precision) == (
+        0.844,
+        "smollm2-135m",
+        "wide",
+    )
+    assert policy.tools[0].name == "track_order"
+    write_policy(policy, POLICY)
+    assert POLICY.read_text() == FORMAT_1.read_text()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        ({"format": 2}, "format 2, and this version reads format 1"),
+        ({"format": None}, "not a policy"),
+        ({"threshold": 1.5}, "from 0 to 1"),
+        ({"threshold": float("nan")}, "from 0 to 1"),
+        ({"threshold": "0.5"}, '"threshold" cannot be'),
+        ({"threshold": True}, '"threshold" cannot be'),
+        ({"model": {"name": "m"}}, '"sha256" is missing'),
+        ({"precision": "auto"}, '"precision" must be'),
+        ({"prompt": "Pick one of {tools}"}, "{request}"),
+        ({"tools": [{"name": "None"}]}, "abstain word"),
+    ],
+)
+def test_a_damaged_or_newer_policy_is_refused(cli, change, words):
+    POLICY.write_text(json.dumps(json.loads(FORMAT_1.read_text()) | change))
+    result = cli("route", POLICY, "hello")
+    assert result.exit_code == 2
+    assert "policy.json" in result.stderr and words in result.stderr
+
+
+def test_a_tool_is_called_only_below_the_threshold():
+    router, _ = scripted_router(threshold=0.9)
+    decisions = router.route_many(["0.8", "0.9", "0.95"])
+    assert [each.tool for each in decisions] == ["change_address", None, None]
+    assert decisions[0].p_none == decisions[0].probabilities["None"] == 0.8
+    assert router.route_many([]) == []
+
+
+def test_tools_are_passed_in_only_where_the_policy_has_no_list():
+    fixed, _ = scripted_router()
+    with pytest.raises(InputError, match="fixed tool list"):
+        fixed.route("0.1", PAY)
+    assert fixed.route("0.1", fixed.tools).tool == "change_address"
+
+    free, _ = scripted_router(tools=None)
+    with pytest.raises(InputError, match="no tool list"):
+        free.route("0.1")
+    Path("tools.json").write_text(json.dumps(PAY))
+    for tools in (PAY, {"tools": PAY}, "tools.json", Path("tools.json")):
+        assert free.route("0.1", tools).tool == "pay"
+
+
+@pytest.mark.parametrize("requests", ["one request", [""], [None], ["\udc80"]])
+def test_bad_requests_are_refused_before_any_work(requests):
+    router, engine = scripted_router()
+    with pytest.raises(InputError):
+        router.route_many(requests)
+    assert not engine.batches
+
+
+def test_threads_take_turns_and_get_their_own_answers():
+    router, engine = scripted_router()
+    asked = [number / 400 for number in range(400)]
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(lambda p: router.route(str(p)).p_none, asked))
+    assert answers == asked
+    assert engine.overlaps == 0
+
+
+def test_a_closed_router_says_so():
+    router, engine = scripted_router()
+    with router:
+        router.close()
+    assert engine.closed
+    with pytest.raises(AbstainError, match="closed"):
+        router.route("0.1")
+
+
+@given(st.lists(st.floats(-9, 0), min_size=4, max_size=4), st.floats(-9, 0))
+def test_stopping_early_never_changes_a_decision(exponents, margin):
+    weights = dict(zip(("a", "b", "c", "None"), (10**each for each in exponents), strict=True))
+
+    class Engine:
+        def run(self, tasks, keep):
+            return [ranking("abc" if task.tolerance < 1 else "a") for task in tasks]
+
+    def ranking(scored):
+        kept = {label: weight * (label in (*scored, "None")) for label, weight in weights.items()}
+        total = sum(kept.values())
+        cut = sum(weight for label, weight in weights.items() if not kept[label])
+        return Ranking({label: weight / total for label, weight in kept.items()}, cut / total)
+
+    def decision(found, threshold):
+        return max("abc", key=found.probabilities.get) if found.probabilities["None"] < threshold else None
+
+    full = ranking("abc")
+    for threshold in (10**margin, 1 - 10**margin):
+        (found,) = weigh(Engine(), [Rank(Chat(""), tuple(weights))], threshold)
+        assert decision(found, threshold) == decision(full, threshold)
+        assert found.probabilities == pytest.approx(full.probabilities, abs=MOST_CUT)
+
+
+@pytest.fixture
+def own_run(cli, tiny_model):
+    """A finished run of a user's own file, with their own prompt and abstain word."""
+    Path("models").mkdir()
+    shutil.copy(tiny_model, "models/mine.gguf")
+    Path("tools.json").write_text(json.dumps({"날씨": "Weather.", "날씨_주간": "The week."}))
+    Path("cases.csv").write_text("request,tool\n" + "".join(f"r{n},날씨\n" for n in range(8)))
+    Path("prompt.txt").write_text("{tools}\nElse {abstain_word}. {request}")
+    options = "--tools tools.json --requests cases.csv --prompt prompt.txt --abstain-word nothing --threads 1"
+    cli("run", "--model", "models/mine.gguf", "--conditions", "ranked", *options.split())
+    return ["calibrate", "--max-false-calls", 0.5, "-o", "ship/policy.json"]
+
+
+def test_a_policy_moves_with_its_model_and_repeats_the_run(cli, own_run, tmp_path):
+    assert cli(*own_run, "--model", "models/mine.gguf").exit_code == 0
+    text = Path("ship/policy.json").read_text()
+    assert json.loads(text)["model"]["path"] == "../models/mine.gguf"
+    assert str(tmp_path) not in text
+    Path("moved").mkdir()
+    for folder in ("models", "ship"):
+        shutil.move(folder, "moved")
+
+    row = json.loads(cli("show", "--item", "p001-call", "--format", "jsonl").stdout)
+    answer = json.loads(cli("route", "moved/ship/policy.json", row["request"], "--threads", 1).stdout)
+    assert answer["probabilities"] == pytest.approx(row["label_probs"], abs=MOST_CUT)
+    assert list(answer["probabilities"]) == ["날씨", "날씨_주간", "nothing"]
+
+
+def test_only_the_calibrated_weights_are_loaded(cli, own_run):
+    cli(*own_run)
+    Path("models/mine.gguf").rename("renamed.gguf")
+    with pytest.raises(InputError, match="not found"):
+        Router.from_policy("ship/policy.json")
+    other = write_model(Path("ship/mine.gguf"), shape=Shape(layers=1))
+    for model in (None, other):
+        with pytest.raises(InputError, match="does not carry over"):
+            Router.from_policy("ship/policy.json", model=model)
+
+    # In a process of its own, to show that a router starts without the analysis libraries.
+    script = (
+        "import sys, abstain_gguf\n"
+        "router = abstain_gguf.Router.from_policy('ship/policy.json', model='renamed.gguf', threads=1)\n"
+        "print(0 <= router.route('r1').p_none <= 1, {'pandas', 'scipy', 'rich'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"
+
+
+def test_a_run_must_be_whole_and_is_never_overwritten(cli, own_run):
+    (records,) = Path("results").rglob("records-*")
+    for stored in (records, records.with_name("manifest.json")):
+        assert "one of the inputs" in cli(*own_run[:-1], stored).stderr
+    records.write_text("".join(records.read_text().splitlines(keepends=True)[:-1]))
+    assert "15 of its 16 items" in cli(*own_run).stderr
