@@ -75,9 +75,10 @@ def _measures(counts: Floats) -> Floats:
 def _shift_bounds(totals: Floats, sizes: Any) -> list[dict[str, Any]]:
     if len(sizes) == 1:
         return [{"low": None, "high": None, "p": None, "reason": "only one cluster"}] * len(MEASURES)
-    generator = np.random.default_rng(SEED)
     # The added half item is drawn too, or an empty outcome would seem to be known exactly.
-    drawn = resampled_totals(totals, generator) + generator.gamma(0.5, size=(DRAWS, totals.shape[1]))
+    drawn = resampled_totals(totals) + np.random.default_rng(SEED + 1).gamma(
+        0.5, size=(DRAWS, totals.shape[1])
+    )
     shifts = _measures(drawn[:, 4:]) - _measures(drawn[:, :4])
     lows, highs = percentile_bounds(shifts, sizes.astype(float))
     tails = np.minimum((shifts <= 0).sum(axis=0), (shifts >= 0).sum(axis=0))

@@ -19,10 +19,11 @@ _MIN_ITEMS = 40
 _MIN_CLUSTERS = 10
 _MIN_DISCORDANT = 5
 _MIN_MASSES = 5
+_FIGURES = ("knot", "low", "high", "p", "smooth", "step", "step_levels", "fit")
 
 
 def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
-    """The fit, the binned means and the split by top token, for scored rows of one cell or of a pool."""
+    """The fit, the binned means and the split by top token, for one cell or a pool. All are in points."""
     rows = rows[rows["kind"] == "abstain"]
     needed = ("free_correct", "constrained_correct", "masked_mass")
     usable = rows.reindex(columns=needed).notna().all(axis=1)
@@ -36,6 +37,11 @@ def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
     items = len(set(zip(rows["cell_name"], rows["id"], strict=True)))
     seeds = len(rows) / items
 
+    found = find_bend(mass, penalty, cells, clusters, seeds)
+    if "reason" not in found:
+        found["fit"], levelled = _final_fit(mass, 100 * penalty, cells, clusters, found["knot"])
+        found |= _best_step(mass, levelled, round(_SIDE * seeds))
+
     def mean_of(chosen: Any) -> dict[str, Any]:
         return {"n": int(chosen.sum()), **paired_delta(penalty[chosen], clusters[chosen], seeds)}
 
@@ -44,7 +50,7 @@ def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
     measured = has(rows, "top_masked")
     top_masked = rows["top_masked"].to_numpy(bool) if measured else mass > 0.5
     return {
-        **fit_breakpoint(mass, penalty, cells, clusters, seeds),
+        **found,
         "n": items,
         "range": [float(mass.min()), float(mass.max())],
         "bins": [
@@ -56,30 +62,21 @@ def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def fit_breakpoint(
+def find_bend(
     mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, seeds: float = 1
 ) -> dict[str, Any]:
-    """The verdict, knot, interval and step. Levels and slopes are in points, like a delta."""
+    """The verdict, with the knot and its interval where a line is rejected. `penalty` is -1, 0 or 1."""
     side = round(_SIDE * seeds)
     if reason := _obstacle(mass, penalty, cells, clusters, side, seeds):
         return _not_estimable(reason)
     ordered = np.sort(mass)
     scan = HingeScan(mass, 100 * penalty, cells, clusters, ordered[side - 1], ordered[-side])
     p = scan.line_p()
-    found: dict[str, Any] = {
-        "verdict": "none",
-        "knot": None,
-        "low": None,
-        "high": None,
-        "p": p,
-        "smooth": None,
-    }
-    if p <= ALPHA:
-        smooth = scan.smooth()
-        found |= asdict(scan.bend())
-        found |= {"verdict": "curved" if smooth.fits_better else "breakpoint", "smooth": asdict(smooth)}
-    fit, levelled = _final_fit(mass, 100 * penalty, cells, clusters, found["knot"])
-    return {**found, **_best_step(mass, levelled, side), "fit": fit}
+    if p > ALPHA:
+        return {"verdict": "none", **dict.fromkeys(_FIGURES), "p": p}
+    smooth = scan.smooth()
+    verdict = "curved" if smooth.fits_better else "breakpoint"
+    return {"verdict": verdict, **asdict(scan.bend()), "p": p, "smooth": asdict(smooth)}
 
 
 def fitted_penalty(curve: Mapping[str, Any], mass: Floats) -> Floats:
@@ -100,8 +97,7 @@ def smooth_penalty(curve: Mapping[str, Any], mass: Floats) -> Floats:
 
 
 def _not_estimable(reason: str) -> dict[str, Any]:
-    blank = dict.fromkeys(("knot", "low", "high", "p", "smooth", "step", "step_levels", "fit"))
-    return {"verdict": "not_estimable", **blank, "reason": reason}
+    return {"verdict": "not_estimable", **dict.fromkeys(_FIGURES), "reason": reason}
 
 
 def _obstacle(mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, side: int, seeds: float) -> str:

@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from sys import intern
 from typing import Any
 
 import pandas as pd
@@ -29,6 +30,7 @@ _IDENTITY = ("study", "suite", "model", "lang", "precision", "model_sha256", "ce
 _ANSWERS = (*CONDITIONS, "gold", "tools", "request")
 _BULKY = ("prompt", "native_prompt", "grammar", "steps", "likeliest")
 _REPEATED = ("tools", "descriptions", "accept", "notes")
+_SCORES = {name: (f"{name}_kind", f"{name}_tool", f"{name}_correct") for name in CONDITIONS}
 _NUMBERS = ("masked_mass", "log_masked", "log_allowed", *(f"{name}_correct" for name in CONDITIONS))
 
 PathLike = str | os.PathLike[str]
@@ -107,7 +109,7 @@ def describe(rows: pd.DataFrame) -> dict[str, Any]:
 
 def has(rows: pd.DataFrame, column: str) -> bool:
     """Whether every row has a value in `column`."""
-    return column in rows and bool(rows[column].notna().all())
+    return column in rows and bool(pd.notna(rows[column].to_numpy()).all())
 
 
 def conditions_of(rows: pd.DataFrame) -> list[str]:
@@ -117,28 +119,38 @@ def conditions_of(rows: pd.DataFrame) -> list[str]:
 
 def seeds_of(rows: pd.DataFrame) -> float:
     """The mean number of rows for each item of a cell."""
-    return len(rows) / max(1, rows["id"].nunique())
+    return len(rows) / max(1, len(set(rows["id"].to_numpy())))
 
 
 def _score(source: Row, brief: bool, shared: dict[tuple[str, ...], list[str]]) -> Row:
-    row = {key: value for key, value in source.items() if key not in _BULKY} if brief else dict(source)
-    if brief:
-        for key in _REPEATED:
-            if row.get(key) is not None:
-                row[key] = shared.setdefault(tuple(row[key]), row[key])
+    row = _slimmed(source, shared) if brief else dict(source)
     row["kind"] = "abstain" if row["gold"] is None else "call"
-    for name in CONDITIONS:
+    for name, (kind, tool, correct) in _SCORES.items():
         text = row.get(name)
         if text is None:
-            for suffix in ("kind", "tool", "correct"):
-                row.pop(f"{name}_{suffix}", None)
+            for stale in (kind, tool, correct):
+                row.pop(stale, None)
             continue
         if name == "native":
             reading = read_native(text, row["tools"])
         else:
             reading = read_answer(text, row["tools"], row["abstain_word"])
-        row[f"{name}_kind"], row[f"{name}_tool"] = reading.kind, reading.tool
-        row[f"{name}_correct"] = 1.0 if reading.is_right(row["gold"], row["accept"]) else 0.0
+        row[kind], row[tool] = reading.kind, reading.tool
+        row[correct] = 1.0 if reading.is_right(row["gold"], row["accept"]) else 0.0
+    return row
+
+
+def _slimmed(source: Row, shared: dict[tuple[str, ...], list[str]]) -> Row:
+    """The row without its bulk. A JSON parser makes each key and name afresh, so those are shared as well."""
+    row = {intern(key): value for key, value in source.items() if key not in _BULKY}
+    for key in _REPEATED:
+        if (texts := row.get(key)) is not None:
+            if tuple(texts) not in shared:
+                kept = [intern(str(text)) for text in texts]
+                shared[tuple(kept)] = kept
+            row[key] = shared[tuple(texts)]
+    if row.get("label_probs"):
+        row["label_probs"] = {intern(str(label)): value for label, value in row["label_probs"].items()}
     return row
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit
 
@@ -54,6 +55,7 @@ class HingeScan:
         self._off_line = self._y - self._line[:, 0] * (self._line[:, 0] @ self._y)
         self._knots = np.linspace(first, last, _KNOTS)
         self._hinges = self._hinge_basis(self._knots)
+        self._overlaps = self._hinges.T @ self._hinges
         self._scores = self._off_line @ self._hinges
 
     def line_p(self) -> float:
@@ -110,15 +112,17 @@ class HingeScan:
         """Whether the best knot beats knot `at` by no more than it would if that one were true."""
         fitted = self._scores[at] * self._hinges[:, at]
         flipped = self._flipped(self._hinges, self._off_line - fitted, _INVERSION_FLIPS)
-        squares = np.vstack([self._scores, fitted @ self._hinges + flipped]) ** 2
+        squares = np.vstack([self._scores, self._scores[at] * self._overlaps[at] + flipped]) ** 2
         lead = squares.max(axis=1) - squares[:, at]
         return _p_value(lead[1:], lead[0]) > ALPHA
 
     def _flipped(self, basis: Floats, residuals: Floats, flips: int) -> Floats:
         """The score of each column of `basis`, for each way of flipping the clusters' residuals."""
         summing = self._by_cluster.copy()
-        summing.data = residuals[summing.indices]
-        scores: Floats = _signs()[:flips, : summing.shape[0]] @ (summing @ basis)
+        count = summing.shape[0]
+        # Fitting a level and a slope has left the residuals of a few clusters too small, by about this much.
+        summing.data = residuals[summing.indices] * np.sqrt(count / (count - 2))
+        scores: Floats = _signs()[:flips, :count] @ (summing @ basis).astype(np.float32)
         return scores
 
     def _hinge_basis(self, knots: Floats) -> Floats:
@@ -145,9 +149,9 @@ def _unit(columns: Floats) -> Floats:
 
 
 @cache
-def _signs() -> Floats:
-    return np.random.default_rng(SEED).choice([-1.0, 1.0], size=(_FLIPS, _MAX_CLUSTERS))
+def _signs() -> NDArray[np.float32]:
+    return np.random.default_rng(SEED).choice([-1, 1], size=(_FLIPS, _MAX_CLUSTERS)).astype(np.float32)
 
 
 def _p_value(flipped: Floats, observed: float) -> float:
-    return (1 + int((flipped >= observed - 1e-9).sum())) / (1 + len(flipped))
+    return (1 + int((flipped >= observed - 1e-5 * abs(observed)).sum())) / (1 + len(flipped))

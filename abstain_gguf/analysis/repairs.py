@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abstain_gguf.analysis.frame import KINDS, has
+from abstain_gguf.analysis.frame import KINDS
 from abstain_gguf.studies.lenient import read_leniently
 
 BASELINES = ("short", "free")
@@ -73,7 +73,7 @@ def examples(rows: pd.DataFrame, each: int = 2) -> list[dict[str, Any]]:
                     "class": row[column],
                     "cell": row["cell_name"],
                     **{key: row[key] for key in ("kind", "id", "gold", "constrained")},
-                    "request": row["request"] if has(firsts, "request") else None,
+                    "request": row["request"] if isinstance(row.get("request"), str) else None,
                     "before": row[baseline],
                 }
                 for row in firsts.sort_values(["kind", column], kind="stable").to_dict("records")

@@ -1,6 +1,7 @@
 """Intervals and tests that treat the cluster, not the row, as the independent unit."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,8 @@ from scipy.special import ndtri, stdtrit
 ALPHA = 0.05
 DRAWS = 4000
 SEED = 0
-_FLIPS = 19_999
+_LATTICE = 64  # fractional differences are rounded to this many steps for the exact test
+_LEAST_P = 1e-12  # the transform's rounding error hides anything smaller
 _CELLS_PER_CHUNK = 2_000_000
 
 Floats = NDArray[np.float64]
@@ -61,17 +63,21 @@ def no_delta(reason: str) -> dict[str, Any]:
     return {"points": None, "low": None, "high": None, "p": None, "reason": reason}
 
 
-def resampled_totals(totals: Floats, generator: np.random.Generator) -> Floats:
+def resampled_totals(totals: Floats) -> Floats:
     """Column totals of (clusters, columns) in each resample of the clusters."""
-    # Clusters with the same totals are interchangeable, so the cost does not grow with their number.
+    count = len(totals)
+    if count * DRAWS <= _CELLS_PER_CHUNK:
+        return (_kept_weights(count) @ totals.astype(np.float32)).astype(float)
+    # Clusters with the same totals are interchangeable, so the cost need not grow with their number.
     kinds, copies = np.unique(totals, axis=0, return_counts=True)
-    drawn: Floats = generator.multinomial(len(totals), copies / len(totals), size=DRAWS) @ kinds
+    drawn: Floats = np.random.default_rng(SEED).multinomial(count, copies / count, size=DRAWS) @ kinds
     return drawn
 
 
 def percentile_bounds(draws: Floats, sizes: Floats) -> tuple[Floats, Floats]:
     """The 95% bounds of each column of bootstrap draws, given the sizes of the clusters that were drawn."""
-    low, middle, high = np.quantile(draws, [ALPHA / 2, 0.5, 1 - ALPHA / 2], axis=0)
+    tail = int(len(draws) * ALPHA / 2)
+    low, middle, high = np.sort(draws, axis=0)[[tail, len(draws) // 2, -1 - tail]]
     # With few or uneven clusters the bootstrap is too narrow, by about the ratio of t to z.
     effective = sizes.sum() ** 2 / (sizes**2).sum()
     freedom = max(effective - 1, 0.1)
@@ -85,7 +91,8 @@ def cluster_weights(clusters: int, draws: int = DRAWS) -> Iterator[Floats]:
     step = max(1, _CELLS_PER_CHUNK // clusters)
     for done in range(0, draws, step):
         size = min(step, draws - done)
-        yield generator.multinomial(clusters, np.full(clusters, 1 / clusters), size=size).astype(float)
+        drawn = generator.integers(clusters, size=(size, clusters)) + clusters * np.arange(size)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
 
 
 def holm(estimates: Sequence[dict[str, Any]]) -> None:
@@ -106,6 +113,11 @@ def direction(delta: Mapping[str, Any]) -> int:
     return int(delta["low"] > 0) - int(delta["high"] < 0)
 
 
+@lru_cache(maxsize=32)
+def _kept_weights(clusters: int) -> NDArray[np.float32]:
+    return next(cluster_weights(clusters)).astype(np.float32)
+
+
 def _estimates(
     key: str, columns: Sequence[Floats], codes: Codes, floor: float, seeds: float
 ) -> list[dict[str, Any]]:
@@ -124,11 +136,10 @@ def _estimates(
 
 def _bootstrap(sums: Floats, sizes: Floats, floor: float, seeds: float) -> tuple[Floats, Floats]:
     """Bounds on the mean of each column, for values between `floor` and 1."""
-    generator = np.random.default_rng(SEED)
-    drawn = resampled_totals(np.column_stack([sizes, sums]), generator)
+    drawn = resampled_totals(np.column_stack([sizes, sums]))
     # A resample cannot hold an outcome that the sample lacks, which makes rare outcomes look too certain.
     # One imagined item at each end of the scale cures that, and is lost in the noise otherwise.
-    worst, best = seeds * generator.exponential(size=(2, DRAWS, 1))
+    worst, best = seeds * np.random.default_rng(SEED + 1).exponential(size=(2, DRAWS, 1))
     means = (drawn[:, 1:] + floor * worst + best) / (drawn[:, :1] + worst + best)
     low, high = percentile_bounds(means, sizes)
 
@@ -141,8 +152,15 @@ def _bootstrap(sums: Floats, sizes: Floats, floor: float, seeds: float) -> tuple
 
 
 def _flip_test(sums: Floats) -> float:
-    """Two-sided p for a mean of zero, from flipping the signs of whole clusters."""
-    sizes, copies = np.unique(np.abs(sums[sums != 0]), return_counts=True)
-    heads = np.random.default_rng(SEED).binomial(copies, 0.5, size=(_FLIPS, len(copies)))
-    as_far = np.abs((2 * heads - copies) @ sizes) >= abs(sums.sum()) - 1e-9
-    return (1 + int(as_far.sum())) / (1 + _FLIPS)
+    """The exact two-sided p for a mean of zero, over every way of flipping the signs of whole clusters."""
+    if not np.array_equal(sums, sums.round()):
+        sums = (sums * _LATTICE / np.abs(sums).max()).round()
+    sizes, copies = np.unique(np.abs(sums), return_counts=True)
+    # The total lies on the integers, and its characteristic function is a product of cosines.
+    length = 1 << int(2 * sizes @ copies + 1).bit_length()
+    angles = 2 * np.pi * np.fft.rfftfreq(length)
+    spectrum = np.ones_like(angles)
+    for size, times in zip(sizes, copies, strict=True):
+        spectrum *= np.cos(size * angles) ** times
+    tail = np.fft.irfft(spectrum)[int(abs(sums.sum())) : length // 2].sum()
+    return min(1.0, max(_LEAST_P, round(2 * float(tail), 12)))

@@ -1,5 +1,6 @@
 """`abstain-gguf report`."""
 
+import gc
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -60,16 +61,12 @@ def command(
     abstain-gguf report rows.jsonl --format json
     abstain-gguf report --require 'abstain.constrained>=80' --require 'call.constrained>=80'
     """
-    from abstain_gguf.analysis.frame import load
     from abstain_gguf.analysis.gate import Requirement, check
-    from abstain_gguf.analysis.items import narrowed
-    from abstain_gguf.analysis.summary import summarize
 
     paths = paths or [Path(DEFAULT_OUT)]
     requirements = [Requirement.parse(text) for text in require]
     refuse_inputs(output, paths)
-    frame = narrowed(load(paths, brief=True), wanted)
-    report = summarize(frame)
+    frame, report = _analysed(paths, wanted)
     if requirements:
         report["gate"] = check(report, requirements)
 
@@ -90,10 +87,22 @@ def command(
 
 def print_report(paths: Sequence[Path]) -> None:
     """Print the default terminal report of some runs."""
-    from abstain_gguf.analysis.frame import load
-    from abstain_gguf.analysis.summary import summarize
+    emit(_for_terminal(_analysed(paths, {})[1], full=False, plain=False), None)
 
-    emit(_for_terminal(summarize(load(paths, brief=True)), full=False, plain=False), None)
+
+def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tuple[Any, dict[str, Any]]:
+    """The frame and its report."""
+    # The libraries and the rows are millions of objects that all stay alive. Scanning them finds no garbage.
+    gc.disable()
+    try:
+        from abstain_gguf.analysis.frame import load
+        from abstain_gguf.analysis.items import narrowed
+        from abstain_gguf.analysis.summary import summarize
+
+        frame = narrowed(load(paths, brief=True), wanted)
+        return frame, summarize(frame)
+    finally:
+        gc.enable()
 
 
 def _for_terminal(report: Mapping[str, Any], *, full: bool, plain: bool) -> str:

@@ -130,7 +130,7 @@ def _scorecard(cell: Part) -> Table:
     ]
     columns = ["condition", *(f"{kind} (n={cell[kind]['n']:,})" for kind in _MEASURED)]
     seeds = f", over {count(cell['seeds'], 'seed')}" if cell["seeds"] > 1 else ""
-    return Table(columns, rows, f"{cell['name']}, in percent{seeds}")
+    return Table(columns, rows, f"{cell['name']}, in percent{seeds}", folded=True)
 
 
 def _overview(cells: Sequence[Part]) -> Table:

@@ -106,7 +106,7 @@ def penalty(report: Part) -> list[Block]:
     curve = report["breakpoint"]
     if not curve["bins"]:
         return []
-    caption = f"The penalty on abstain items (free − constrained), in points{_over(report)}"
+    caption = f"Free − constrained on abstain items, in points{_over(report)}"
     name = "all pooled cells" if len(report["pool"]["cells"]) > 1 else report["pool"]["cells"][0]
     figure = Figure(
         "penalty", caption, partial(charts.penalties, {name: curve}), sketch=partial(penalty_sketch, curve)
@@ -127,8 +127,8 @@ def _fit(curve: Part) -> str:
     if curve["fit"] is None:
         return "No fit is drawn."
     knot = "" if curve["knot"] is None else f", knot {number(curve['knot'], 3)} {interval(curve, 3)}"
-    text = f"Verdict: {curve['verdict']}{knot}."
-    if levels := curve["step_levels"]:
+    text = f"Verdict: {curve['verdict'] if knot else 'no bend'}{knot}."
+    if curve["knot"] is not None and (levels := curve["step_levels"]):
         below, above = map(signed, levels.values())
         text += f" The best step is at {number(curve['step'], 2)}, from {below} to {above}."
     return text

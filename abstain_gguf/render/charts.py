@@ -11,6 +11,7 @@ from abstain_gguf.analysis.frame import KINDS
 from abstain_gguf.analysis.repairs import REPAIRS
 from abstain_gguf.render.document import excerpt
 from abstain_gguf.render.numbers import number, signed
+from abstain_gguf.render.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -67,7 +68,7 @@ def forest(cells: Sequence[Part], figure: "Figure") -> None:
             axes.axhspan(at - 0.5, at + 0.5, color="#f3f5f7", zorder=0)
         axes.set(title=_TITLES[kind], xlabel="change in accuracy, points", ylim=(len(cells) - 0.5, -0.5))
         axes.tick_params(axis="y", length=0)
-    panels[0].set_yticks(range(len(cells)), [excerpt(cell["name"], 36) for cell in cells])
+    panels[0].set_yticks(range(len(cells)), [printable(excerpt(cell["name"], 36)) for cell in cells])
     _legend(figure)
 
 
@@ -195,6 +196,6 @@ def _legend(figure: "Figure") -> None:
             entries.values(),
             entries.keys(),
             loc="outside upper center",
-            ncols=min(len(entries), 5),
+            ncols=len(entries) if len(entries) <= 5 else 3,
             fontsize=8,
         )

@@ -45,6 +45,8 @@ class Table(_Block):
     rows: Sequence[Sequence[str]]
     caption: str = ""
     labels: int = 1
+    brief: int | None = None  # the terminal shows only this many rows, but for --full
+    folded: bool = False  # as a detail, it starts closed in HTML, as long tables do
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,7 @@ def findings(report: Part) -> list[Sentence]:
         _total(cells, "abstain"),
         _parts(cells),
         _total(cells, "call"),
+        _rule(cells),
         _boundary(cells),
         _repairs(report),
         breakpoint_sentence(report["breakpoint"]),
@@ -54,20 +55,20 @@ def breakpoint_sentence(curve: Part) -> str:
         return f"The breakpoint is not estimable: {curve['reason']}."
     if curve["verdict"] == "none":
         return (
-            f"The enum's penalty shows no bend against masked mass (p {_is(curve['p'])}, "
+            f"The enum's penalty shows no bend against masked mass (p{_is(curve['p'])}, "
             f"{count(curve['n'], 'abstain item')}). A gentle bend can take thousands to find."
         )
     knot = f"{number(curve['knot'], 2)} {interval(curve, 2)}"
     if curve["verdict"] == "curved":
         return (
-            f"The enum's penalty is not linear in masked mass (p {_is(curve['p'])}), but a smooth curve fits "
+            f"The enum's penalty is not linear in masked mass (p{_is(curve['p'])}), but a smooth curve fits "
             f"better than a hinge, so no threshold is shown. The best knot would be {knot}."
         )
     below, above = (signed(curve["fit"][arm]["points"] / 10) for arm in ("below", "above"))
     rival = "is ruled out" if curve["smooth"]["p"] <= ALPHA else "fits less well, but is not ruled out"
     return (
         f"The enum's penalty bends at a masked mass of {knot}: it changes by {below} points for each 0.1 of "
-        f"mass below that, and by {above} above. A smooth curve {rival} (p {_is(curve['smooth']['p'])})."
+        f"mass below that, and by {above} above. A smooth curve {rival} (p{_is(curve['smooth']['p'])})."
     )
 
 
@@ -106,9 +107,12 @@ def _total(cells: Sequence[Part], kind: str) -> str:
         return f"{where}, the enum's effect is not estimable: {total['reason']}."
     ways = [direction(each) for _, each in totals if each["points"] is not None]
     if len(cells) > 1:
-        lower, higher = ways.count(-1) or "none", ways.count(1) or "none"
         among = count(len(ways), "cell")
-        tally = f"lowers accuracy in {lower} of {among} and raises it in {higher}"
+        (most, verb), (least, other) = sorted(
+            [(ways.count(-1), "lowers"), (ways.count(1), "raises")], reverse=True
+        )
+        tally = f"{verb} accuracy in {most} of {among}"
+        tally += f" and {other} it in {least or 'none'}" if most < len(ways) else ""
         return (
             f"{where}, the enum {tally if any(ways) else f'has no clear effect in {among}'}. The largest "
             f"{'clear ' if any(ways) else ''}change is {delta(total)} points, in {cell['name']}."
@@ -147,6 +151,24 @@ def _parts(cells: Sequence[Part]) -> str:
     return f"That total hides opposite effects: {figures}." if opposed else f"Of that total, {figures}."
 
 
+def _rule(cells: Sequence[Part]) -> str:
+    beaten = [
+        (cell, rule, enum["percent"])
+        for cell in cells
+        if (rule := cell["rules"]["word_overlap"]["pair"])
+        and (enum := cell["pair"]["interval"].get("constrained"))
+        and rule > (enum["high"] or 100)
+    ]
+    if not beaten:
+        return ""
+    cell, rule, enum = beaten[0]
+    where = f" in {len(beaten)} of {len(cells)} cells" if len(cells) > 1 else ""
+    return (
+        f"Matching words, with no model at all, beats the enum{where}: {percent(rule)} of pairs right "
+        f"against {percent(enum)}{' in ' + cell['name'] if where else ''}."
+    )
+
+
 def _boundary(cells: Sequence[Part]) -> str:
     shifts = [shift for cell in cells if (shift := cell["boundary"]["shift"].get("free"))]
     clauses = []
@@ -181,9 +203,10 @@ def _repairs(report: Part) -> str:
     )
     if not repairs["total"]:
         return text
+    wrong = repairs["changed"] + repairs["multiple"]
     return (
         f"{text} Of the repaired outputs, {repairs['unreadable']:,} had been unreadable, "
-        f"{repairs['refused']:,} right in a refused form, and {repairs['changed'] + repairs['multiple']:,} wrong."
+        f"{repairs['refused']:,} right in a refused form, and {wrong:,} wrong."
     )
 
 
@@ -202,4 +225,4 @@ def _languages(language: Part) -> Iterator[str]:
 
 def _is(p: float) -> str:
     text = p_value(p)
-    return f"< {text[1:]}" if text.startswith("<") else f"= {text}"
+    return text if text.startswith("<") else f"={text}"

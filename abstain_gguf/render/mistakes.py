@@ -4,34 +4,38 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from abstain_gguf.render.accuracy import FEW_CELLS
-from abstain_gguf.render.document import Block, Heading, Sentence, as_detail, table_if_any
+from abstain_gguf.render.document import Block, Heading, Sentence, Table, as_detail, table_if_any
 from abstain_gguf.render.numbers import count, number
+from abstain_gguf.suites.load import READERS
 
 Part = Mapping[str, Any]
 
 _BRIEF_ROWS = 5
-_ROWS = 15
+_ROWS = 20  # the JSON report has them all
 
 
 def mistakes(cells: Sequence[Part]) -> list[Block]:
-    """False calls, confusions and gold position for each cell. A lone cell's false calls are never hidden."""
+    """False calls, confusions and gold position for each cell. They matter most on users' own tools."""
     found: list[Block] = []
     for cell in cells:
-        tables = [*_false_calls(cell), *_confusion(cell), *as_detail(_positions(cell))]
+        tables = [*_false_calls(cell), *_confusion(cell), *_positions(cell)]
         found += [Heading(cell["name"], level=2), *tables] if tables and len(cells) > 1 else tables
-    if not found:
-        return []
-    found.insert(0, Heading("Mistakes"))
-    shown = len(cells) < FEW_CELLS and cells[0]["confusion"]
-    return found if shown else as_detail(found)
+    found = [Heading("Mistakes"), *found] if found else []
+    own = len(cells) <= FEW_CELLS and all(cell["suite"] not in READERS for cell in cells)
+    return found if own else as_detail(found)
 
 
 def _false_calls(cell: Part) -> list[Block]:
     rows = [
         [each["tool"], *_counts(each["offered"], *each["calls"].values())] for each in cell["false_calls"]
     ]
-    caption = "Tools that attract false calls, on abstain items" + _top(len(rows), _BRIEF_ROWS)
-    return table_if_any(["tool", "offered", *cell["conditions"]], rows[:_BRIEF_ROWS], caption)
+    caption = "Tools that attract false calls on abstain items"
+    caption += _cut(cell["false_calls"])
+    return (
+        [Table(["tool", "offered", *cell["conditions"]], rows[:_ROWS], caption, brief=_BRIEF_ROWS)]
+        if rows
+        else []
+    )
 
 
 def _confusion(cell: Part) -> list[Block]:
@@ -42,12 +46,13 @@ def _confusion(cell: Part) -> list[Block]:
             each["tool"] or (word if each["reading"] == "abstain" else f"({each['reading']})"),
             *_counts(each["items"], *each["count"].values()),
         ]
-        for each in cell["confusion"]
+        for each in cell["confusion"][:_ROWS]
     ]
-    caption = "Confusion table: wrong answers, by gold answer" + _top(len(rows), _ROWS)
-    return as_detail(
-        table_if_any(["gold", "answer", "of", *cell["conditions"]], rows[:_ROWS], caption, labels=2)
+    columns, caption = (
+        ["gold", "answer", "of", *cell["conditions"]],
+        "Confusion table of the commonest wrong answers" + _cut(cell["confusion"]),
     )
+    return [Table(columns, rows, caption, labels=2, brief=_BRIEF_ROWS)] if rows else []
 
 
 def _positions(cell: Part) -> list[Block]:
@@ -62,6 +67,7 @@ def _positions(cell: Part) -> list[Block]:
     found = table_if_any(
         ["position", "n", *cell["conditions"]], rows, "Accuracy by the gold tool's position, in percent"
     )
+    found = as_detail(found)
     if cell["several_right"]:
         several = (
             f"On {count(cell['several_right'], 'item')} several tools are right, and any of them counts."
@@ -70,9 +76,9 @@ def _positions(cell: Part) -> list[Block]:
     return found
 
 
+def _cut(rows: Sequence[Part]) -> str:
+    return f" ({len(rows):,} in all)" if len(rows) > _ROWS else ""
+
+
 def _counts(*amounts: int) -> list[str]:
     return [f"{amount:,}" for amount in amounts]
-
-
-def _top(rows: int, limit: int) -> str:
-    return f" (the top {limit} of {rows:,})" if rows > limit else ""

@@ -32,7 +32,7 @@ def _selection(report: Part) -> list[Block]:
         *changes.repairs(report),
         *changes.penalty(report),
         *mistakes(cells),
-        *as_detail(labels),
+        *(labels if len(cells) == 1 else as_detail(labels)),
         *as_detail(accuracy.boundary(cells)),
         *as_detail(contrasts.languages(report["language"])),
         *as_detail(contrasts.comparisons(report["comparisons"])),
@@ -41,15 +41,20 @@ def _selection(report: Part) -> list[Block]:
 
 
 def _advice(cells: Sequence[Part]) -> list[Block]:
-    advised: dict[str, list[str]] = {}
+    """Cells with the same advice share it. Of many cells, the default report gives only the verdicts."""
+    lead = None if len(cells) <= accuracy.FEW_CELLS else 1
+    advised: dict[str, list[Part]] = {}
     for cell in cells:
-        advised.setdefault(" ".join(cell["advice"]), []).append(cell["name"])
+        advised.setdefault(" ".join(cell["advice"][:lead]), []).append(cell)
     found: list[Block] = [Heading("What to ship")]
-    found += [
-        Sentence(f"{listed(names)}: {text}" if len(cells) > 1 else text, "finding")
-        for text, names in advised.items()
-    ]
-    return found if len(cells) <= accuracy.FEW_CELLS else as_detail(found)
+    for text, group in advised.items():
+        names = listed([cell["name"] for cell in group])
+        found.append(Sentence(f"{names}: {text}" if len(cells) > 1 else text, "finding"))
+        reasons = {
+            cell["name"]: " ".join(cell["advice"][1:]) for cell in group if lead and cell["advice"][1:]
+        }
+        found += [Sentence(f"{name}: {reason}", "note", detail=True) for name, reason in reasons.items()]
+    return found
 
 
 def _runs(report: Part) -> list[Block]:
@@ -87,7 +92,7 @@ def _notes(cell: Part) -> list[str]:
     always_first = [(each["from"], each["to"]) for each in cell["positions"]] == [(1, 1)] and cell["call"][
         "n"
     ] > 5
-    if always_first and not any("first" in note for note in notes):
+    if always_first and not any("first" in note or "position" in note for note in notes):
         return [
             *notes,
             f"In {cell['suite']} the gold tool is always first, which rewards a bias to that place.",

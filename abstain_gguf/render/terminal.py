@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
@@ -27,6 +28,7 @@ def to_terminal(blocks: Iterable[Block], *, full: bool, plain: bool = False) -> 
     previous: Block | None = None
     with console.capture() as captured:
         for block in blocks:
+            block = block if full else _shortened(block)
             if (block.detail and not full) or (drawn := _draw(block, console.width)) is None:
                 continue
             if previous is not None and not _runs_on(previous, block):
@@ -36,6 +38,12 @@ def to_terminal(blocks: Iterable[Block], *, full: bool, plain: bool = False) -> 
             console.print(drawn, width=_PROSE_WIDTH if isinstance(block, Sentence) else None)
             previous = block
     return re.sub(r" +$", "", captured.get(), flags=re.MULTILINE)
+
+
+def _shortened(block: Block) -> Block:
+    if not isinstance(block, Table) or block.brief is None or len(block.rows) <= block.brief:
+        return block
+    return replace(block, rows=block.rows[: block.brief], caption=f"{block.caption}: the top {block.brief}")
 
 
 def _runs_on(previous: Block, block: Block) -> bool:

@@ -1,6 +1,6 @@
 """Rows that came from somewhere else: another engine's file, or a frame that the user built."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
 from pathlib import Path
 from typing import Any
@@ -30,9 +30,10 @@ def _values(path: Path) -> Iterator[tuple[str, Any]]:
     """Line by line, because rows that hold their prompts can run to gigabytes."""
     try:
         with path.open(encoding="utf-8-sig") as file:
+            started = False
             for number, line in enumerate(iter(lambda: file.readline(MAX_BYTES), ""), 1):
                 place, line = f"{path}, line {number}", line.removeprefix("\ufeff").strip()
-                if number == 1 and line.startswith("["):
+                if not started and line.startswith("["):
                     listed = parse_json(f"{line}\n{file.read(MAX_BYTES)}", str(path))
                     yield from ((f"{path}, row {at}", value) for at, value in enumerate(listed, 1))
                 elif line.startswith("{") and line != "{":
@@ -42,6 +43,7 @@ def _values(path: Path) -> Iterator[tuple[str, Any]]:
                         f"{place} is not a row. Each line must be one JSON object, "
                         "as `abstain-gguf show --format jsonl` writes them."
                     )
+                started = started or bool(line)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, uncompressed.") from error
 
@@ -121,6 +123,9 @@ def _complete_outputs(row: Row) -> None:
         raise ValueError(f'"masked_mass" must be a number from 0 to 1, not {row["masked_mass"]!r}.')
     if row.get("top_masked") not in (None, True, False):
         raise ValueError('"top_masked" must be true or false.')
+    tokens = row.get("likeliest")
+    if tokens is not None and not (isinstance(tokens, Iterable) and all(map(_is_token, tokens))):
+        raise ValueError('"likeliest" must be a list of objects with "text", "probability" and "allowed".')
     probabilities = row.get("label_probs")
     if probabilities is not None and not (
         isinstance(probabilities, dict) and all(map(_is_probability, probabilities.values()))
@@ -147,6 +152,14 @@ def _texts(value: Any, key: str) -> list[str]:
     if not isinstance(value, list | tuple) or not all(isinstance(each, str) for each in value):
         raise ValueError(f'"{key}" must be a list of strings.')
     return list(value)
+
+
+def _is_token(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and {"text", "allowed"} <= value.keys()
+        and _is_probability(value.get("probability"))
+    )
 
 
 def _is_probability(value: Any) -> bool:

@@ -48,5 +48,5 @@ def read_leniently(text: str, tools: Sequence[str], abstain_word: str = ABSTAIN_
 def _spellings(name: str) -> re.Pattern[str]:
     """`get_weather` also as `Get Weather`, `getWeather` or `get\\_weather`."""
     letters = [re.escape(letter) for letter in name if letter.isalnum()]
-    body = r"[ _\-.&/\\]{0,3}".join(letters) or re.escape(name)
-    return re.compile(rf"(?<![A-Za-z0-9]){body}(?![A-Za-z0-9])", re.IGNORECASE)
+    body = "|".join(filter(None, [re.escape(name), r"[ _\-.&/:\\]{0,3}".join(letters)])) or "(?!)"
+    return re.compile(rf"(?<![A-Za-z0-9])(?:{body})(?![A-Za-z0-9])", re.IGNORECASE)

@@ -3,6 +3,10 @@
 import json
 import random
 
+import pandas as pd
+
+from abstain_gguf import analyze
+
 TOOLS = [f"Tool{letter}" for letter in "ABCDEFGHIJ"]
 # What free, short and constrained write on an abstain item, by what they are to score.
 ABSTAIN = {
@@ -83,3 +87,8 @@ def hinge(mass):
 def write(path, rows):
     path.write_text("".join(json.dumps(each, ensure_ascii=False) + "\n" for each in rows), encoding="utf-8")
     return path
+
+
+def analysed(rows):
+    """The report of some rows, which must be strict JSON."""
+    return json.loads(json.dumps(analyze(pd.DataFrame(rows)), allow_nan=False))
