@@ -12,7 +12,7 @@ from abstain_gguf.analysis.calibration import calibrate_cell, fixed_tools
 from abstain_gguf.analysis.frame import cells, describe, has, load
 from abstain_gguf.analysis.label_scores import unusable
 from abstain_gguf.errors import InputError
-from abstain_gguf.models.resolve import ModelFile, resolve_model
+from abstain_gguf.models.resolve import resolve_model
 from abstain_gguf.routing.locate import remember_location
 from abstain_gguf.routing.policy import Policy, PolicyModel, write_policy
 from abstain_gguf.runs.manifest import folder_name
@@ -22,26 +22,24 @@ from abstain_gguf.suites.languages import language_code
 
 
 def calibrate(
-    path: str | os.PathLike[str],
+    source: Path,
     max_false_calls: float,
-    output: str | os.PathLike[str],
+    target: Path,
     *,
     model: str | None = None,
     suite: str | None = None,
     lang: str | None = None,
     cell: str | None = None,
 ) -> Policy:
-    """Write the policy for one cell under `path`, which the keywords pick where there are several.
+    """Write the policy for one cell under `source`, which the keywords pick where there are several.
 
-    `model` is a name, or the GGUF file itself, whose place the policy then notes, relative to `output`.
+    `model` is a name, or the GGUF file itself, whose place the policy then notes, relative to `target`.
     """
-    source, target = Path(path), Path(output)
     if not 0 < max_false_calls < 1:
         raise InputError(
             f"--max-false-calls is a share between 0 and 1, such as 0.05, not {max_false_calls}."
         )
     file = resolve_model(model) if model and model.lower().endswith(".gguf") else None
-    _check_target(target, source, file)
     wanted = {"suite": suite, "lang": lang and language_code(lang, "--lang"), "cell_name": cell}
     wanted |= {"model_sha256": file.sha256} if file else {"model": model}
     rows = _one_cell(source, {key: value for key, value in wanted.items() if value is not None})
@@ -75,21 +73,6 @@ def calibrate(
     if file:
         remember_location(file)
     return policy
-
-
-def _check_target(target: Path, source: Path, model: ModelFile | None) -> None:
-    if not target.is_file():
-        return
-    inputs = [source, *([model.path] if model else [])]
-    in_a_cell = source.is_dir() and any(
-        c.folder.samefile(target.resolve().parent) for c in find_cells(source)
-    )
-    if any(each.exists() and target.samefile(each) for each in inputs) or (in_a_cell and _is_stored(target)):
-        raise InputError(f"{target} is one of the inputs. Name another file with -o.")
-
-
-def _is_stored(file: Path) -> bool:
-    return file.resolve().name == "manifest.json" or file.resolve().suffix == ".jsonl"
 
 
 def _one_cell(source: Path, wanted: dict[str, str]) -> pd.DataFrame:

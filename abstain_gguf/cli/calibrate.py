@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from abstain_gguf.cli.output import refuse_inputs
 from abstain_gguf.runs import DEFAULT_OUT
 
 
@@ -40,5 +41,6 @@ def command(path: Path, max_false_calls: float, output: Path, **choice: str | No
     from abstain_gguf.render.calibration import blocks
     from abstain_gguf.render.terminal import to_terminal
 
+    refuse_inputs(output, [path, Path(choice["model"] or path).expanduser()])
     policy = calibrate(path, max_false_calls, output, **choice)
     click.echo(to_terminal(blocks(policy), full=True), nl=False)

@@ -56,9 +56,10 @@ def _parse(number: int, data: bytes) -> _Line:
             raise InputError(f"{line.place} is longer than the limit of {MAX_LINE // 2**20} MiB.")
         value = parse_json(data.decode("utf-8-sig"), line.place)
         fields = {key.lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
-        if type(fields.get("id")) in (str, int):
-            line.answer["id"] = fields["id"]
-        elif fields.get("id") is not None:
+        name = fields.get("id")
+        if type(name) in (str, int) or (isinstance(name, float) and name.is_integer()):
+            line.answer["id"] = name
+        elif name is not None:
             raise InputError(f'{line.place}: "id" must be text or a whole number.')
         line.request, line.tools = fields.get("request", value), fields.get("tools")
         if not isinstance(line.request, str):

@@ -178,6 +178,6 @@ def test_only_the_calibrated_weights_are_loaded(cli, own_run):
 def test_a_run_must_be_whole_and_is_never_overwritten(cli, own_run):
     (records,) = Path("results").rglob("records-*")
     for stored in (records, records.with_name("manifest.json")):
-        assert "one of the inputs" in cli(*own_run[:-1], stored).stderr
+        assert "is an input" in cli(*own_run[:-1], stored).stderr
     records.write_text("".join(records.read_text().splitlines(keepends=True)[:-1]))
     assert "15 of its 16 items" in cli(*own_run).stderr
