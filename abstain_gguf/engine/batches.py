@@ -8,13 +8,12 @@ steps are never mixed with prefill, and all lanes of a decode step get a draft o
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from abstain_gguf.engine.context import BATCH, OUTPUTS
+from abstain_gguf.engine.context import BATCH
 from abstain_gguf.engine.lanes import Lane
 from abstain_gguf.engine.tokens import Tokens
 
 TILE = 64  # llama.cpp's quicker attention works on this many tokens at a time
 
-_PACK = 2 * TILE  # more suffixes in one batch would cost more in scanning than they save
 _WIDTHS = (1, 2, 3, 4, 6, 8, 16)
 _STEP_COST = 6  # what a decode costs besides its tokens, in tokens
 _SURE = 0.99
@@ -33,17 +32,14 @@ def next_batch(lanes: Sequence[Lane], *, drafts: bool) -> list[Step]:
     """Prompts first, so that decode steps run with as many lanes as there can be."""
     if prefilling := [lane for lane in lanes if lane.pending > 1]:
         return _prefill(prefilling)
-    return _drafted(lanes) if drafts else [Step(lane, 1) for lane in lanes[:OUTPUTS]]
+    return _drafted(lanes) if drafts else [Step(lane, 1) for lane in lanes[:BATCH]]
 
 
 def _prefill(lanes: Sequence[Lane]) -> list[Step]:
-    """Whole tiles of one long prompt, or else short suffixes packed together."""
-    first = lanes[0]
-    if len(lanes) == 1:
-        return [Step(first, min(first.pending, BATCH))]
-    if long := next((lane for lane in lanes if lane.pending >= _PACK), None):
-        return [Step(long, min(long.pending // TILE * TILE, BATCH))]
-    steps, room = [], _PACK
+    """A full batch of one long prompt, or else short suffixes packed together."""
+    if long := next((lane for lane in lanes if lane.pending >= BATCH), None):
+        return [Step(long, BATCH)]
+    steps, room = [], BATCH
     for lane in lanes:
         steps.append(Step(lane, min(lane.pending, room)))
         if not (room := room - steps[-1].length):
@@ -53,16 +49,16 @@ def _prefill(lanes: Sequence[Lane]) -> list[Step]:
 
 def _drafted(lanes: Sequence[Lane]) -> list[Step]:
     """A whole tile for a lane that is stuck in a loop. For the rest, drafts pay only in a thin batch."""
-    guesses = [(lane, *lane.walkers[0].guess()) for lane in lanes[:OUTPUTS]]
+    guesses = [(lane, *lane.walkers[0].guess()) for lane in lanes[:BATCH]]
     if sure := [guess for guess in guesses if guess[2] > _SURE and len(guess[1]) >= TILE - 8]:
-        guesses, width = sure[: OUTPUTS // TILE], TILE
+        guesses, width = sure[: BATCH // TILE], TILE
     else:
 
         def rate(width: int) -> float:
             gained = sum(_expected(chance, min(len(draft), width - 1)) for _, draft, chance in guesses)
             return gained / (_STEP_COST + len(guesses) * width)
 
-        width = max((width for width in _WIDTHS if width * len(guesses) <= OUTPUTS), key=rate)
+        width = max((width for width in _WIDTHS if width * len(guesses) <= BATCH), key=rate)
     return [Step(lane, 1, draft.ljust(width, "\0")[: width - 1]) for lane, draft, _ in guesses]
 
 

@@ -14,8 +14,7 @@ from abstain_gguf.engine.model import Model
 from abstain_gguf.engine.tokens import Tokens
 from abstain_gguf.errors import AbstainError
 
-BATCH = 256  # tokens in one decode
-OUTPUTS = 128  # of which at most this many have logits
+BATCH = 128  # tokens in one decode; with more, the activations outgrow a CPU's cache
 _CACHE_FULL = 1
 _BRIEF = 2e10  # tokens times parameters; a decode under this ends within a fraction of a second
 
@@ -40,11 +39,10 @@ class Context:
     def __init__(self, model: Model, cells: int, threads: int) -> None:
         self.cells = cells
         self.can_rewind = model.can_rewind
-        self.sequences = 24 if model.is_recurrent else 128  # recurrent states take much memory
+        self.sequences = 24 if model.is_recurrent else BATCH  # recurrent states take much memory
         params = llama_cpp.llama_context_default_params()
         params.n_ctx = cells
         params.n_batch = params.n_ubatch = BATCH
-        params.n_outputs_max = OUTPUTS
         params.n_seq_max = self.sequences
         params.n_threads = params.n_threads_batch = threads
         params.kv_unified = params.swa_full = params.no_perf = True

@@ -17,6 +17,7 @@ from abstain_gguf.engine.writer import Writer
 
 CACHE_BYTES = 1_050_000_000  # unless one prompt alone needs more
 _MOST_CELLS = 32_768
+_PAGE = 256  # llama.cpp rounds the cache up to a multiple of this
 
 
 class LocalEngine:
@@ -83,7 +84,7 @@ class LocalEngine:
         wanted = distinct_length(w.path for w in walkers) + sum(w.budget for w in walkers) + BATCH
         affordable = min(CACHE_BYTES // (2 * self.model.cache_width), _MOST_CELLS)
         # A prompt that is near the limit by itself still leaves room for a few replies beside it.
-        cells = _padded(min(wanted, max(affordable, least + 4 * BATCH)))
+        cells = _padded(min(wanted, max(affordable, least + 4 * _PAGE)))
         if keep and self._scheduler and self._scheduler.context.cells >= cells:
             return self._scheduler
         if self._scheduler and self._scheduler.context.cells == cells:
@@ -91,7 +92,7 @@ class LocalEngine:
             context.clear()
         else:
             self._free_cache()
-            context = self._context(cells + 2 * BATCH * keep, _padded(least))
+            context = self._context(cells + 2 * _PAGE * keep, _padded(least))
         self._scheduler = Scheduler(context)
         return self._scheduler
 
@@ -121,4 +122,4 @@ class LocalEngine:
 
 
 def _padded(cells: int) -> int:
-    return -(-cells // BATCH) * BATCH
+    return -(-cells // _PAGE) * _PAGE

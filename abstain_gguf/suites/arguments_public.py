@@ -9,8 +9,10 @@ from typing import Any
 from abstain_gguf.models.resolve import suite_files
 from abstain_gguf.suites.arguments_rows import ANY_OF
 from abstain_gguf.suites.documents import read_json_values
+from abstain_gguf.suites.functionchat import CREDIT as FUNCTIONCHAT_CREDIT
 from abstain_gguf.suites.items import ArgumentItem, Tool
 from abstain_gguf.suites.toolfiles import parse_tools
+from abstain_gguf.suites.when2call import CREDIT as WHEN2CALL_CREDIT
 
 Read = tuple[list[ArgumentItem], tuple[str, ...]]  # the items in every language, and notes for the report
 
@@ -59,7 +61,7 @@ def read_when2call() -> Read:
         omitted = rewritten, kept | {row["held_out_param"]: None}
         items += _twins(row["uuid"][:8], "en", tool, (original, stated), omitted)
     return items, (
-        "When2Call's requests, tools and labels are by NVIDIA (NVIDIA/When2Call, Apache-2.0).",
+        WHEN2CALL_CREDIT,
         f"{len(_NOT_HELD_OUT)} of its 100 missing-argument requests are left out, because the twins "
         "do not differ in that argument (a model-made judgement).",
         "Some of its labels hold what the request does not say, such as a year, which lowers right values "
@@ -84,8 +86,7 @@ def read_functionchat() -> Read:
         stated, omitted = (row["input_messages"][-1]["content"].strip() for row in (call, slot))
         items += _twins(pair, "ko", tool, (stated, values), (omitted, dict.fromkeys(values)))
     return items, (
-        "FunctionChat-Bench's requests, tools and labels are by Kakao "
-        "(kakao/FunctionChat-Bench, Apache-2.0).",
+        FUNCTIONCHAT_CREDIT,
         "Each omitted twin lacks every required argument. The suite's system prompt is left out, because it "
         "forbids inventing values, which is what `described` adds.",
     )

@@ -6,8 +6,11 @@ from abstain_gguf.suites.items import Item
 from abstain_gguf.suites.source import Source, twins
 from abstain_gguf.suites.toolfiles import parse_tools
 
+CREDIT = (
+    "FunctionChat-Bench's requests, tools and labels are by Kakao (kakao/FunctionChat-Bench, Apache-2.0)."
+)
 _NOTES = (
-    "FunctionChat-Bench's requests, tools and labels are by Kakao (kakao/FunctionChat-Bench, Apache-2.0).",
+    CREDIT,
     "It has only 25 gold tools, so its intervals rest on at most 25 clusters.",
     "Seven of its 100 rejections are worded differently from their calls; both twins use the call's wording.",
 )

@@ -8,8 +8,9 @@ from abstain_gguf.suites.items import Item
 from abstain_gguf.suites.source import Source, twins
 from abstain_gguf.suites.toolfiles import parse_tools
 
+CREDIT = "When2Call's requests, tools and labels are by NVIDIA (NVIDIA/When2Call, Apache-2.0)."
 _NOTES = (
-    "When2Call's requests, tools and labels are by NVIDIA (NVIDIA/When2Call, Apache-2.0).",
+    CREDIT,
     "17 of its 100 unanswerable requests offer no tools, so the enum leaves them only the right answer.",
 )
 

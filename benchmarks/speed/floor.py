@@ -19,7 +19,7 @@ def floor_seconds(path, prompts, generated):
         length = sum(map(len, tokens)) // len(tokens)
         depth = length + generated // len(tokens) // 2
         text = "".join(tokens) * 2
-        with closing(Context(model, depth + 4 * BATCH, machine.usable_cores())) as context:
+        with closing(Context(model, depth + 8 * LANES, machine.usable_cores())) as context:
 
             def timed(feeds):
                 began = time.perf_counter()
