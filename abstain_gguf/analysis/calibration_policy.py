@@ -13,7 +13,6 @@ from abstain_gguf.analysis.frame import cells, describe, has, load
 from abstain_gguf.analysis.label_scores import unusable
 from abstain_gguf.errors import InputError
 from abstain_gguf.models.resolve import resolve_model
-from abstain_gguf.routing.locate import remember_location
 from abstain_gguf.routing.policy import Policy, PolicyModel, write_policy
 from abstain_gguf.runs.manifest import folder_name
 from abstain_gguf.runs.store import find_cells
@@ -70,8 +69,6 @@ def calibrate(
         # The bound holds for one list only, and these rows do not say how its tools were described.
         policy = replace(policy, prompt=None)
     write_policy(policy, target)
-    if file:
-        remember_location(file)
     return policy
 
 

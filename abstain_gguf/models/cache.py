@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from abstain_gguf.files import write_text
+from abstain_gguf.files import whole_file, write_text
 
 # A smaller file is hashed in about the time it takes to look its hash up.
 _WORTH_REMEMBERING = 16 * 2**20
@@ -59,6 +59,25 @@ def remember_hash(path: Path, digest: str, status: os.stat_result) -> None:
     if status.st_size >= _WORTH_REMEMBERING:
         with suppress(OSError):  # a read-only cache costs time, not the run
             write_text(_memo(path), f"{_stamp(status)} {digest}\n")
+
+
+def remember_location(digest: str, path: Path) -> None:
+    """Note where a model is, so that a policy, which holds no absolute path, finds it again here."""
+    if last_location(digest) != path:
+        with suppress(OSError), whole_file(_location_note(digest)) as scratch:
+            scratch.write_bytes(os.fsencode(path))
+
+
+def last_location(digest: str) -> Path | None:
+    """Where a model with this hash was last used."""
+    try:
+        return Path(os.fsdecode(_location_note(digest).read_bytes()))
+    except (OSError, ValueError):
+        return None
+
+
+def _location_note(digest: str) -> Path:
+    return cache_dir() / "locations" / Path(digest).name
 
 
 def _memo(path: Path) -> Path:

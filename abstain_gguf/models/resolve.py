@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from abstain_gguf.errors import InputError
-from abstain_gguf.models.cache import remembered_hash
+from abstain_gguf.models.cache import remember_location, remembered_hash
 from abstain_gguf.models.fetch import fetch, fetch_unpinned
 from abstain_gguf.models.lock import entries, find_entry
 
@@ -71,4 +71,5 @@ def _model_file(parts: list[Path]) -> ModelFile:
     digests = [remembered_hash(part) for part in parts]
     digest = digests[0] if len(parts) == 1 else hashlib.sha256("".join(digests).encode()).hexdigest()
     name = re.sub(r"(?i)(-00001-of-\d{5})?\.gguf$", "", parts[0].name)
+    remember_location(digest, parts[0])
     return ModelFile(name or parts[0].name, parts[0], digest)

@@ -2,21 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from abstain_gguf.errors import InputError
-from abstain_gguf.files import write_text
-from abstain_gguf.models.cache import cache_dir
+from abstain_gguf.models.cache import last_location
 from abstain_gguf.models.lock import find_entry
 from abstain_gguf.models.resolve import ModelFile, resolve_model
 from abstain_gguf.routing.policy import PolicyModel
-
-
-def remember_location(model: ModelFile) -> None:
-    """Note in this user's cache where a model is, so that a policy for it works here with no path given."""
-    with suppress(OSError, UnicodeError):  # a read-only cache costs a --model later, not the run
-        write_text(_note(model.sha256), str(model.path.absolute()))
 
 
 def find_model(wanted: PolicyModel, policy: Path, given: str | Path | None = None) -> ModelFile:
@@ -39,13 +31,9 @@ def find_model(wanted: PolicyModel, policy: Path, given: str | Path | None = Non
 def _places(wanted: PolicyModel, folder: Path) -> Iterator[str | Path]:
     named = f"{wanted.name}.gguf"
     files = [folder / (wanted.path or named), folder / named, Path(named)]
-    with suppress(OSError, ValueError):
-        files.append(Path(_note(wanted.sha256 or "").read_text(encoding="utf-8")))
+    if seen := last_location(wanted.sha256 or ""):
+        files.append(seen)
     yield from filter(os.path.isfile, files)
     # Last, since it may start a download.
     if (entry := find_entry(wanted.name)) and entry.kind == "model":
         yield entry.name
-
-
-def _note(sha256: str) -> Path:
-    return cache_dir() / "locations" / Path(sha256).name
