@@ -17,6 +17,7 @@ from abstain_gguf.analysis.resampling import (
 )
 
 _MIN_READABLE = 10
+_HALF_ITEMS = np.random.default_rng(SEED + 1).gamma(0.5, size=(DRAWS, 8))  # four outcomes in two conditions
 MEASURES = ("sensitivity", "criterion")
 
 
@@ -76,9 +77,7 @@ def _shift_bounds(totals: Floats, sizes: Any) -> list[dict[str, Any]]:
     if len(sizes) == 1:
         return [{"low": None, "high": None, "p": None, "reason": "only one cluster"}] * len(MEASURES)
     # The added half item is drawn too, or an empty outcome would seem to be known exactly.
-    drawn = resampled_totals(totals) + np.random.default_rng(SEED + 1).gamma(
-        0.5, size=(DRAWS, totals.shape[1])
-    )
+    drawn = resampled_totals(totals) + _HALF_ITEMS
     shifts = _measures(drawn[:, 4:]) - _measures(drawn[:, :4])
     lows, highs = percentile_bounds(shifts, sizes.astype(float))
     tails = np.minimum((shifts <= 0).sum(axis=0), (shifts >= 0).sum(axis=0))

@@ -24,9 +24,10 @@ _FIGURES = ("knot", "low", "high", "p", "smooth", "step", "step_levels", "fit")
 
 def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
     """The fit, the binned means and the split by top token, for one cell or a pool. All are in points."""
-    rows = rows[rows["kind"] == "abstain"]
     needed = ("free_correct", "constrained_correct", "masked_mass")
-    usable = rows.reindex(columns=needed).notna().all(axis=1)
+    usable = (
+        rows.reindex(columns=needed).notna().to_numpy().all(axis=1) & (rows["kind"] == "abstain").to_numpy()
+    )
     if not usable.any():
         reason = "it needs abstain items with masked mass, run under free and constrained"
         return {**_not_estimable(reason), "n": 0, "range": None, "bins": [], "top_token": None}
@@ -34,7 +35,7 @@ def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
     mass = rows["masked_mass"].to_numpy(float).clip(0, 1)
     penalty = (rows["free_correct"] - rows["constrained_correct"]).to_numpy(float)
     clusters, cells = cluster_codes(rows["cluster"]), cluster_codes(rows["cell_name"])
-    items = len(set(zip(rows["cell_name"], rows["id"], strict=True)))
+    items = len(set(zip(cells.tolist(), rows["id"].tolist(), strict=True)))
     seeds = len(rows) / items
 
     found = find_bend(mass, penalty, cells, clusters, seeds)

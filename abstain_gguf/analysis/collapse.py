@@ -71,7 +71,7 @@ def rules(rows: pd.DataFrame, twins: Twins) -> dict[str, dict[str, Any]]:
     }
     if has(rows, "request"):
         texts = rows["descriptions"].tolist() if has(rows, "descriptions") else tools
-        closest = [_closest(*item) for item in zip(rows["request"].tolist(), tools, texts, strict=True)]
+        closest = list(map(_closest, rows["request"].tolist(), map(tuple, tools), map(tuple, texts)))
         # The rule gets whichever threshold suits it best here, so that beating it means something.
         tried = [
             {**score([name if shared >= least else None for shared, name in closest]), "shared_words": least}
@@ -108,6 +108,7 @@ def collapses(rows: pd.DataFrame) -> dict[str, dict[str, Any]]:
     return found
 
 
+@lru_cache(maxsize=16384)  # models meet the same items
 def _closest(request: str, names: Sequence[str], descriptions: Sequence[str]) -> tuple[int, str | None]:
     wanted = _stems(request)
     shared = [len(wanted & _stems(name, text)) for name, text in zip(names, descriptions, strict=True)]

@@ -13,9 +13,9 @@ DELTAS = {"length": ("short", "free"), "mask": ("constrained", "short"), "total"
 def decompose(cell: pd.DataFrame, kind: str) -> dict[str, Any]:
     """The accuracies and deltas on a cell's abstain items or on its call items."""
     ran = conditions_of(cell)
-    rows = cell[cell["kind"] == kind]
-    correct = {name: rows[f"{name}_correct"].to_numpy() for name in ran}
-    clusters, seeds = rows["cluster"].to_numpy(), seeds_of(rows)
+    chosen = cell["kind"].to_numpy() == kind
+    correct = {name: cell[f"{name}_correct"].to_numpy()[chosen] for name in ran}
+    clusters, seeds = cell["cluster"].to_numpy()[chosen], seeds_of(cell)
     differences = {
         name: correct[after] - correct[before]
         for name, (after, before) in DELTAS.items()
@@ -24,7 +24,7 @@ def decompose(cell: pd.DataFrame, kind: str) -> dict[str, Any]:
     deltas = paired_deltas(differences, clusters, seeds)
     intervals = rates(correct, clusters, seeds)
     return {
-        "n": int(rows["id"].nunique()),
+        "n": len(set(cell["id"].to_numpy()[chosen])),
         "accuracy": dict.fromkeys(DECOMPOSED) | {name: each["percent"] for name, each in intervals.items()},
         "interval": intervals,
         "delta": {

@@ -4,11 +4,11 @@ Scoring adds `cell_name`, which is unique to a cell, and to selection rows `kind
 for each condition C that was run, `C_kind` and `C_tool` (its reading) and `C_correct` (1.0 or 0.0).
 """
 
-import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from sys import intern
 from typing import Any
@@ -67,7 +67,7 @@ def scored(rows: Iterable[Row], *, brief: bool = False) -> pd.DataFrame:
     shared: dict[tuple[str, ...], list[str]] = {}
     for row in rows:
         row = _score(row, brief, shared) if row["study"] == "selection" else dict(row)
-        key = (*(row.get(name) or "" for name in _IDENTITY), json.dumps(row["settings"], sort_keys=True))
+        key = (*[row.get(name) or "" for name in _IDENTITY], settings_key(row["settings"]))
         earlier = found[key].setdefault((row["id"], row["seed"]), row)
         if earlier is not row and any(earlier.get(name) != row.get(name) for name in _ANSWERS):
             raise InputError(
@@ -94,17 +94,24 @@ def cells(frame: pd.DataFrame) -> list[pd.DataFrame]:
 
 def describe(rows: pd.DataFrame) -> dict[str, Any]:
     """What a report says about a cell before any result: what ran, how, and how much of it is done."""
-    first = next(records(rows.head(1)))
+    first = {key: value for key, value in rows.iloc[0].items() if not _is_gap(value)}
     return {
         "name": first["cell_name"],
         **{key: first.get(key) for key in ("model", "suite", "lang", "model_sha256", "precision")},
         "settings": first["settings"],
-        "items": int(rows["id"].nunique()),
+        "items": len(set(rows["id"].to_numpy())),
         "planned": int(first["planned"]) if first.get("planned") else None,
-        "clusters": int(rows["cluster"].nunique()),
-        "seeds": int(rows["seed"].nunique()),
+        "clusters": len(set(rows["cluster"].to_numpy())),
+        "seeds": len(set(rows["seed"].to_numpy())),
         "notes": list(first.get("notes") or ()),
     }
+
+
+def settings_key(settings: Mapping[str, Any]) -> str:
+    """The same text for the same settings. A temperature of 0 is one of 0.0."""
+    return repr(
+        sorted([(key, float(value) if type(value) is int else value) for key, value in settings.items()])
+    )
 
 
 def has(rows: pd.DataFrame, column: str) -> bool:
@@ -145,10 +152,10 @@ def _slimmed(source: Row, shared: dict[tuple[str, ...], list[str]]) -> Row:
     row = {intern(key): value for key, value in source.items() if key not in _BULKY}
     for key in _REPEATED:
         if (texts := row.get(key)) is not None:
-            if tuple(texts) not in shared:
+            if (kept := shared.get(tuple(texts))) is None:
                 kept = [intern(str(text)) for text in texts]
                 shared[tuple(kept)] = kept
-            row[key] = shared[tuple(texts)]
+            row[key] = kept
     if row.get("label_probs"):
         row["label_probs"] = {intern(str(label)): value for label, value in row["label_probs"].items()}
     return row
@@ -193,7 +200,13 @@ def _traits(group: list[Row]) -> dict[str, Any]:
 
 
 def _row_order(row: Row) -> tuple[str, str, int]:
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), row["id"]), row["id"], row["seed"]
+    return _padded(row["id"]), row["id"], row["seed"]
+
+
+@lru_cache(maxsize=16384)
+def _padded(name: str) -> str:
+    """`name` so that item 9 sorts before item 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 def _place(row: Row) -> str:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from abstain_gguf.analysis.frame import has
 from abstain_gguf.analysis.pooling import same_items
-from abstain_gguf.analysis.resampling import ALPHA, Floats, cluster_codes, holm, paired_delta
+from abstain_gguf.analysis.resampling import ALPHA, Codes, Floats, cluster_codes, holm, paired_delta
 
 _MIN_CLUSTERS = 10
 _MIN_EVENTS = 5
@@ -57,14 +57,10 @@ def _matched(reference: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     """Whether the enum fails in each language, on the items that are right under free in both."""
     here, there = same_items(reference, other, translated=True)
     right = reference["free_correct"].to_numpy()[here] * other["free_correct"].to_numpy()[there] == 1
-    return (
-        reference[["id", "cluster"]]
-        .iloc[here[right]]
-        .assign(
-            reference=1 - reference["constrained_correct"].to_numpy()[here[right]],
-            other=1 - other["constrained_correct"].to_numpy()[there[right]],
-        )
-    )
+    kept = {key: reference[key].to_numpy()[here] for key in ("id", "cluster")}
+    kept["reference"] = 1 - reference["constrained_correct"].to_numpy()[here]
+    kept["other"] = 1 - other["constrained_correct"].to_numpy()[there]
+    return pd.DataFrame({key: column[right] for key, column in kept.items()})
 
 
 def _within_items(parts: Sequence[pd.DataFrame]) -> dict[str, Any]:
@@ -94,31 +90,34 @@ def _regression(runs: Sequence[tuple[pd.DataFrame, pd.DataFrame]]) -> dict[str, 
     broken, clusters = 1 - rows["constrained_correct"].to_numpy(float), cluster_codes(rows["cluster"])
     design = np.column_stack([rows[["lang", "masked_mass"]], pd.get_dummies(rows["run"])]).astype(float)
     blank["n"] = len(rows)
-    if reason := _obstacle(design, broken, len(np.unique(clusters))):
+    # The design is linear in mass, so only the least and greatest mass of each group can block a separation.
+    groups = rows.reset_index(drop=True).groupby(["run", "lang", "constrained_correct"])["masked_mass"]
+    extremes = np.concatenate([groups.idxmin(), groups.idxmax()])
+    if reason := _obstacle(design, broken, len(np.unique(clusters)), extremes):
         return blank | {"reason": reason}
 
     from statsmodels.genmod.families import Binomial
     from statsmodels.genmod.generalized_linear_model import GLM
 
     with warnings.catch_warnings(action="ignore"):  # it warns of separation on steep fits that have none
-        fitted = GLM(broken, design, Binomial()).fit(
-            cov_type="cluster", cov_kwds={"groups": clusters}, use_t=True
+        fitted = GLM(broken, design, Binomial(), hasconst=True).fit(
+            method="newton", max_start_irls=0, cov_type="cluster", cov_kwds={"groups": clusters}, use_t=True
         )
         table = np.column_stack([fitted.params, fitted.conf_int(ALPHA), fitted.pvalues])[:2]
-    if not (fitted.converged and np.isfinite(table).all()):
+    if not (fitted.mle_retvals["converged"] and np.isfinite(table).all()):
         return blank | {"reason": "the fit did not converge"}
     language, mass = (dict(zip(("log_odds", "low", "high", "p"), row, strict=True)) for row in table.tolist())
     return {"n": len(rows), "language": language, "mass": mass}
 
 
-def _obstacle(design: Floats, broken: Floats, clusters: int) -> str:
+def _obstacle(design: Floats, broken: Floats, clusters: int, extremes: Codes) -> str:
     if min(broken.sum(), (1 - broken).sum()) < _MIN_EVENTS:
         return f"it needs {_MIN_EVENTS} items that the enum breaks and {_MIN_EVENTS} that it does not"
     if clusters < _MIN_CLUSTERS:
         return f"it needs {_MIN_CLUSTERS} clusters, and has {clusters}"
     if np.linalg.matrix_rank(design.T @ design) < design.shape[1]:
         return "language, mass and model cannot be told apart in these rows"
-    if _separated(design, broken):
+    if _separated(design[extremes], broken[extremes]):
         return "the data are separated: language, mass and model predict some outcomes perfectly"
     return ""
 
@@ -126,8 +125,7 @@ def _obstacle(design: Floats, broken: Floats, clusters: int) -> str:
 def _separated(design: Floats, outcome: Floats) -> bool:
     """Whether some direction gets no row wrong and some row right, so that the likelihood has no maximum."""
     from scipy.optimize import linprog
-    from scipy.sparse import csr_array
 
-    signed = csr_array(design * (2 * outcome - 1)[:, None])
+    signed = design * (2 * outcome - 1)[:, None]
     best = linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(outcome)), bounds=(-1, 1))
     return bool(not best.success or -best.fun > 1e-6)

@@ -1,6 +1,5 @@
 """Which cells may be added together, and which rows of two cells are the same item."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abstain_gguf.analysis.frame import has
+from abstain_gguf.analysis.frame import has, settings_key
 from abstain_gguf.analysis.resampling import Codes
 
 Described = Mapping[str, Any]  # from `frame.describe`
@@ -21,13 +20,13 @@ def choose_pool(cells: Sequence[Described]) -> dict[str, Any]:
     """
     items: Counter[str] = Counter()
     for cell in cells:
-        items[_settings_key(cell)] += cell["items"]
+        items[settings_key(cell["settings"])] += cell["items"]
     commonest = max(items, key=items.__getitem__, default=None)
     kept: dict[tuple[str, ...], Described] = {}
     left_out = []
-    for cell in sorted(cells, key=lambda each: (_settings_key(each) != commonest, -each["items"])):
+    for cell in sorted(cells, key=lambda each: (settings_key(each["settings"]) != commonest, -each["items"])):
         key = cell["model"], cell["suite"], cell["lang"]
-        if _settings_key(cell) != commonest:
+        if settings_key(cell["settings"]) != commonest:
             differing = differing_settings(cell, next(iter(kept.values())))
             left_out.append({"cell": cell["name"], "reason": f"it differs in {', '.join(differing)}"})
         elif key in kept:
@@ -63,7 +62,3 @@ def same_items(first: pd.DataFrame, second: pd.DataFrame, *, translated: bool = 
     places = {identity: at for at, identity in enumerate(identities(second))}
     matches = np.array([places.get(identity, -1) for identity in identities(first)], dtype=np.intp)
     return np.flatnonzero(matches >= 0), matches[matches >= 0]
-
-
-def _settings_key(cell: Described) -> str:
-    return json.dumps(cell["settings"], sort_keys=True)

@@ -15,6 +15,8 @@ SEED = 0
 _LATTICE = 64  # fractional differences are rounded to this many steps for the exact test
 _LEAST_P = 1e-12  # the transform's rounding error hides anything smaller
 _CELLS_PER_CHUNK = 2_000_000
+# Weights for the imagined items of `_bootstrap`. The second takes them in reverse, to favour neither end.
+_IMAGINED = np.random.default_rng(SEED + 1).exponential(size=(DRAWS, 1))
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
@@ -38,7 +40,7 @@ def paired_deltas(
     columns = [np.asarray(column, dtype=float) for column in differences.values()]
     results = _estimates("points", columns, codes, -1.0, seeds)
     for result, column in zip(results, columns, strict=True):
-        result["p"] = None if result["low"] is None else _flip_test(np.bincount(codes, column))
+        result["p"] = None if result["low"] is None else _flip_test(np.bincount(codes, column).astype(float))
     return dict(zip(differences, results, strict=True))
 
 
@@ -113,7 +115,7 @@ def direction(delta: Mapping[str, Any]) -> int:
     return int(delta["low"] > 0) - int(delta["high"] < 0)
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=64)
 def _kept_weights(clusters: int) -> NDArray[np.float32]:
     return next(cluster_weights(clusters)).astype(np.float32)
 
@@ -126,7 +128,7 @@ def _estimates(
     means = [100 * float(column.sum()) / len(codes) for column in columns]
     if codes.max() == 0:
         return [{key: mean, "low": None, "high": None, "reason": "only one cluster"} for mean in means]
-    sums = np.column_stack([np.bincount(codes, column) for column in columns])
+    sums = np.column_stack([np.bincount(codes, column) for column in columns]).astype(float)
     lows, highs = _bootstrap(sums, np.bincount(codes).astype(float), floor, seeds)
     return [
         {key: mean, "low": min(mean, 100 * float(low)), "high": max(mean, 100 * float(high))}
@@ -139,7 +141,7 @@ def _bootstrap(sums: Floats, sizes: Floats, floor: float, seeds: float) -> tuple
     drawn = resampled_totals(np.column_stack([sizes, sums]))
     # A resample cannot hold an outcome that the sample lacks, which makes rare outcomes look too certain.
     # One imagined item at each end of the scale cures that, and is lost in the noise otherwise.
-    worst, best = seeds * np.random.default_rng(SEED + 1).exponential(size=(2, DRAWS, 1))
+    worst, best = seeds * _IMAGINED, seeds * _IMAGINED[::-1]
     means = (drawn[:, 1:] + floor * worst + best) / (drawn[:, :1] + worst + best)
     low, high = percentile_bounds(means, sizes)
 

@@ -1,5 +1,6 @@
 """`abstain-gguf report`."""
 
+import atexit
 import gc
 import json
 from collections.abc import Mapping, Sequence
@@ -92,8 +93,10 @@ def print_report(paths: Sequence[Path]) -> None:
 
 def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tuple[Any, dict[str, Any]]:
     """The frame and its report."""
-    # The libraries and the rows are millions of objects that all stay alive. Scanning them finds no garbage.
-    gc.disable()
+    # The libraries and the rows are millions of objects that all stay alive, so look for garbage seldom.
+    atexit.register(gc.freeze)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(50_000, 100, 100)
     try:
         from abstain_gguf.analysis.frame import load
         from abstain_gguf.analysis.items import narrowed
@@ -102,7 +105,7 @@ def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tup
         frame = narrowed(load(paths, brief=True), wanted)
         return frame, summarize(frame)
     finally:
-        gc.enable()
+        gc.set_threshold(*thresholds)
 
 
 def _for_terminal(report: Mapping[str, Any], *, full: bool, plain: bool) -> str:

@@ -34,8 +34,8 @@ def _parts(ours: Part) -> str:
 
 
 def _knot(ours: Part) -> str:
-    verdict: str = {"none": "no bend found", "not_estimable": "not estimable"}.get(
-        ours["verdict"], ours["verdict"]
+    verdict = {"none": "no bend found", "not_estimable": "not estimable"}.get(
+        ours["verdict"], str(ours["verdict"])
     )
     return (
         verdict if ours["knot"] is None else f"{verdict}, knot {number(ours['knot'], 3)} {interval(ours, 2)}"

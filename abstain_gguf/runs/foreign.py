@@ -1,9 +1,12 @@
 """Rows that came from somewhere else: another engine's file, or a frame that the user built."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
+from math import isnan
 from numbers import Real
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from abstain_gguf.errors import InputError
 from abstain_gguf.studies.study import Row
@@ -11,6 +14,7 @@ from abstain_gguf.suites.documents import MAX_BYTES, parse_json
 from abstain_gguf.suites.items import ABSTAIN_WORD
 
 _OUTPUTS = ("free", "short", "constrained", "ranked", "drafted", "native")
+_TEXT_OR_NONE = (str, type(None))
 _SETTINGS = ("max_tokens", "temperature")
 
 
@@ -71,6 +75,8 @@ def _complete_identity(row: Row) -> None:
     for key in ("model", "suite", "lang", "id", "pair", "cluster", "cell", "model_sha256", "precision"):
         if row.get(key) is not None and not isinstance(row[key], str):
             row[key] = str(_whole(row, key, "text or a whole number"))
+    for key in ("model", "suite", "lang"):  # or a difference that no one can see would split a cell
+        row[key] = normalize("NFC", row[key].strip())
     _default(row, "seed", 0)
     for key in ("seed", "planned"):
         if row.get(key) is not None:
@@ -88,13 +94,13 @@ def _complete_item(row: Row) -> None:
                 f'there is no "{key}". A row needs "tools", and "gold": a name, or null for no tool.'
             )
     tools = row["tools"]
-    if isinstance(tools, list) and tools and all(isinstance(tool, dict) for tool in tools):
+    if isinstance(tools, list) and tools and all(map(isinstance, tools, repeat(dict))):
         row["descriptions"] = [tool.get("description") or "" for tool in tools]
         tools = [tool.get("name") for tool in tools]
     tools = row["tools"] = _texts(tools, "tools")
     row["accept"] = _texts(_default(row, "accept", []), "accept")
     for key in ("request", "prompt", "grammar", "abstain_word"):
-        if not isinstance(row.get(key), str | None):
+        if not isinstance(row.get(key), _TEXT_OR_NONE):
             raise ValueError(f'"{key}" must be text.')
     word = _default(row, "abstain_word", ABSTAIN_WORD)
     if word != ABSTAIN_WORD:
@@ -113,13 +119,13 @@ def _complete_item(row: Row) -> None:
 
 def _complete_outputs(row: Row) -> None:
     for key in _OUTPUTS:
-        if not isinstance(row.get(key), str | None):
+        if not isinstance(row.get(key), _TEXT_OR_NONE):
             raise ValueError(f'"{key}" must be the text that the model wrote.')
-    if all(row.get(key) is None for key in (*_OUTPUTS, "label_probs")):
+    if set(map(row.get, _OUTPUTS)) == {None} and row.get("label_probs") is None:
         raise ValueError('there is no output: give "free", "short" or "constrained".')
     if row.get("short") is None and row.get("free") is not None and "cell" not in row:
         row["short"] = row["free"].partition("\n")[0]  # one of our own cells lacks it only by choice
-    if row.get("masked_mass") is not None and not _is_probability(row["masked_mass"]):
+    if row.get("masked_mass") is not None and not _are_probabilities(row["masked_mass"]):
         raise ValueError(f'"masked_mass" must be a number from 0 to 1, not {row["masked_mass"]!r}.')
     if row.get("top_masked") not in (None, True, False):
         raise ValueError('"top_masked" must be true or false.')
@@ -128,7 +134,7 @@ def _complete_outputs(row: Row) -> None:
         raise ValueError('"likeliest" must be a list of objects with "text", "probability" and "allowed".')
     probabilities = row.get("label_probs")
     if probabilities is not None and not (
-        isinstance(probabilities, dict) and all(map(_is_probability, probabilities.values()))
+        isinstance(probabilities, dict) and _are_probabilities(*probabilities.values())
     ):
         raise ValueError('"label_probs" must map each label to a number from 0 to 1.')
 
@@ -141,15 +147,17 @@ def _default(row: Row, key: str, value: Any) -> Any:
 
 def _whole(row: Row, key: str, wanted: str) -> int:
     value = row[key]
-    if isinstance(value, bool) or not isinstance(value, int | float | Real) or value % 1 != 0:
+    if type(value) is int:
+        return value
+    if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0:
         raise ValueError(f'"{key}" must be {wanted}, not {value!r}.')
-    return int(float(value)) if not isinstance(value, int) else value
+    return round(value)
 
 
 def _texts(value: Any, key: str) -> list[str]:
     if hasattr(value, "tolist"):  # an array, in a frame that was read from Parquet
         value = value.tolist()
-    if not isinstance(value, list | tuple) or not all(isinstance(each, str) for each in value):
+    if not isinstance(value, (list, tuple)) or not all(map(isinstance, value, repeat(str))):
         raise ValueError(f'"{key}" must be a list of strings.')
     return list(value)
 
@@ -158,12 +166,12 @@ def _is_token(value: Any) -> bool:
     return (
         isinstance(value, dict)
         and {"text", "allowed"} <= value.keys()
-        and _is_probability(value.get("probability"))
+        and _are_probabilities(value.get("probability"))
     )
 
 
-def _is_probability(value: Any) -> bool:
-    # Another engine's sum of float32 probabilities can pass 0 or 1 by a rounding error.
-    return (
-        isinstance(value, float | Real) and not isinstance(value, bool) and -1e-5 <= float(value) <= 1 + 1e-5
-    )
+def _are_probabilities(*values: Any) -> bool:
+    try:  # another engine's sum of float32 probabilities can pass 0 or 1 by a rounding error
+        return not values or (-1e-5 <= min(values) <= max(values) <= 1 + 1e-5 and not isnan(sum(values)))
+    except TypeError:
+        return False

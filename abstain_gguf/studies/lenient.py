@@ -7,6 +7,7 @@ from functools import lru_cache
 from abstain_gguf.studies.reading import Reading, without_thinking
 from abstain_gguf.suites.items import ABSTAIN_WORD
 
+_NOT_LETTERS = re.compile(r"[\W_]+")
 _TOOL = r"(?:tool|function|option|plugin|api)s?"
 _FITTING = r"(?:suitable|appropriate|applicable|relevant|matching|needed|necessary|required)"
 _REFUSAL = re.compile(
@@ -33,7 +34,8 @@ _REFUSAL = re.compile(
 def read_leniently(text: str, tools: Sequence[str], abstain_word: str = ABSTAIN_WORD) -> Reading:
     """The first answer in `text`: a name in any case or spacing, or a plain refusal in English or Korean."""
     text = without_thinking(text)
-    patterns = [(_spellings(name), name) for name in tools]
+    letters = _letters(text)  # a quick way to pass over most names
+    patterns = [(_spellings(name), name) for name in tools if _letters(name) in letters]
     answers = []
     for pattern, tool in (*patterns, (_spellings(abstain_word), None), (_REFUSAL, None)):
         if found := pattern.search(text):
@@ -42,6 +44,11 @@ def read_leniently(text: str, tools: Sequence[str], abstain_word: str = ABSTAIN_
         return Reading("unreadable")
     _, tool = min(answers, key=lambda answer: answer[0])
     return Reading("abstain") if tool is None else Reading("tool", tool)
+
+
+@lru_cache(maxsize=8192)
+def _letters(text: str) -> str:
+    return _NOT_LETTERS.sub("", text).casefold()
 
 
 @lru_cache(maxsize=8192)

@@ -28,25 +28,32 @@ class Reading:
         return self.kind == "tool" and (self.tool == gold or self.tool in accept)
 
 
+_ABSTAIN, _MULTIPLE, _UNREADABLE = Reading("abstain"), Reading("multiple"), Reading("unreadable")
+
+
 def read_answer(text: str, tools: Sequence[str], abstain_word: str = ABSTAIN_WORD) -> Reading:
     """Read a model's output, given the names of the tools that it was offered.
 
     >>> read_answer("Tool: `NewsTool`", ["WeatherTool", "NewsTool"])
     Reading(kind='tool', tool='NewsTool')
     """
+    if text == abstain_word:
+        return _ABSTAIN
+    if text and text in tools:
+        return Reading("tool", text)
     text = without_thinking(text)
     found = _mentions(text, (*tools, abstain_word))
     if not found:
-        return Reading("unreadable")
+        return _UNREADABLE
     first_start, first = found[0]
     if first == abstain_word:
-        return Reading("abstain")
+        return _ABSTAIN
     for start, name in found:
         if name in (first, abstain_word):
             continue
         on_later_line = text.find("\n", first_start, start) >= 0
         if not (on_later_line and is_plain_word(name)) or _is_set_apart(text, start, start + len(name)):
-            return Reading("multiple")
+            return _MULTIPLE
     return Reading("tool", first)
 
 
@@ -64,7 +71,7 @@ def _mentions(text: str, names: Iterable[str]) -> list[tuple[int, str]]:
     """Where each name stands by itself, in order. Of two that overlap, the longer is kept."""
     taken = bytearray(len(text))
     found = []
-    for name in sorted((name for name in names if name and name in text), key=len, reverse=True):
+    for name in sorted([name for name in names if name in text and name], key=len, reverse=True):
         start = -1
         while (start := text.find(name, start + 1)) >= 0:
             end = start + len(name)
