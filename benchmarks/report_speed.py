@@ -1,9 +1,8 @@
-"""Time `report` and `--help` on synthetic rows that are as bulky as real ones.
+"""Time `report` and `--help` on synthetic rows. Full rows add prompts and label probabilities to bare ones.
 
-python benchmarks/report_speed.py [--keep DIR]
+python benchmarks/report_speed.py
 """
 
-import argparse
 import json
 import os
 import random
@@ -12,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +19,22 @@ VERBS = ["book", "check", "order", "track", "find", "cancel", "send", "play", "p
 NOUNS = ["table", "parcel", "flight", "song", "bill", "note", "room", "ride", "meal", "gift"]
 WORDS = [*VERBS, *NOUNS]
 NAMES = [f"{verb}_{noun}{ending}" for verb in VERBS for noun in NOUNS for ending in ("", "s")]
-# Each case: its name, the models and pairs in each of two languages, the format, and the repeats.
-CASES = (
-    ("2,400 rows in 6 cells", 3, 200, "terminal", 3),
-    ("2,400 rows in 6 cells", 3, 200, "html", 1),
-    ("100,000 rows in 10 cells", 5, 5000, "terminal", 1),
-    ("100,000 rows in 250 cells", 125, 200, "terminal", 1),
+BARE = (
+    "model",
+    "suite",
+    "lang",
+    "id",
+    "pair",
+    "cluster",
+    "tools",
+    "gold",
+    "free",
+    "short",
+    "constrained",
+    "masked_mass",
 )
+# Each case: the models, the pairs in each of two languages, the format, and the repeats.
+CASES = ((3, 200, "terminal", 5), (3, 200, "html", 1), (5, 5000, "terminal", 1), (125, 200, "terminal", 1))
 
 
 def rows(models: int, pairs: int) -> Iterator[dict[str, Any]]:
@@ -85,22 +94,19 @@ def measure(*arguments: str) -> tuple[float, float, float]:
 
 def show(name: str, repeats: int, *arguments: str) -> None:
     wall, cpu, peak = min(measure(*arguments) for _ in range(repeats))
-    print(f"{name:<38} {wall:6.2f} s wall {cpu:6.2f} s CPU {peak:6.0f} MB", flush=True)
+    print(f"{name:<40} {wall:6.2f} s wall {cpu:6.2f} s CPU {peak:6.0f} MB", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keep", type=Path, help="write the row files here, and leave them")
-    kept = parser.parse_args().keep
     show("--help", 5, "--help")
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, models, pairs, form, repeats in CASES:
-            path = (kept or Path(scratch)) / f"rows-{models}x{pairs}.jsonl"
-            if not path.exists():
-                path.parent.mkdir(parents=True, exist_ok=True)
-                with path.open("w", encoding="utf-8") as file:
-                    file.writelines(json.dumps(row) + "\n" for row in rows(models, pairs))
-            show(f"{name}, {form}", repeats, "report", str(path), "--format", form)
+    for (models, pairs, form, repeats), bare in product(CASES, (True, False)):
+        with tempfile.TemporaryDirectory() as scratch:
+            path = Path(scratch) / "rows.jsonl"
+            with path.open("w", encoding="utf-8") as file:
+                for row in rows(models, pairs):
+                    print(json.dumps({key: row[key] for key in BARE} if bare else row), file=file)
+            name = f"{4 * models * pairs:,} {'bare' if bare else 'full'} rows, {2 * models} cells, {form}"
+            show(name, repeats, "report", str(path), "--format", form)
 
 
 if __name__ == "__main__":

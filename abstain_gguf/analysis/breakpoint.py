@@ -30,7 +30,7 @@ def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
     )
     if not usable.any():
         reason = "it needs abstain items with masked mass, run under free and constrained"
-        return {**_not_estimable(reason), "n": 0, "range": None, "bins": [], "top_token": None}
+        return {**_not_estimable(reason), "n": 0, "range": None, "edges": [], "bins": [], "top_token": None}
     rows = rows[usable]
     mass = rows["masked_mass"].to_numpy(float).clip(0, 1)
     penalty = (rows["free_correct"] - rows["constrained_correct"]).to_numpy(float)
@@ -46,7 +46,8 @@ def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
     def mean_of(chosen: Any) -> dict[str, Any]:
         return {"n": int(chosen.sum()), **paired_delta(penalty[chosen], clusters[chosen], seeds)}
 
-    bins = np.minimum((mass * BINS + 1e-9).astype(int), BINS - 1)
+    edges = _edges(mass)
+    bins = np.searchsorted(edges[1:-1], mass, side="right")
     # Above one half, the masked tokens outweigh the rest; that is the nearest stand-in for a missing flag.
     measured = has(rows, "top_masked")
     top_masked = rows["top_masked"].to_numpy(bool) if measured else mass > 0.5
@@ -54,8 +55,9 @@ def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
         **found,
         "n": items,
         "range": [float(mass.min()), float(mass.max())],
+        "edges": edges,
         "bins": [
-            {"from": at / BINS, "to": (at + 1) / BINS, "mass": float(mass[bins == at].mean())}
+            {"from": edges[at], "to": edges[at + 1], "mass": float(mass[bins == at].mean())}
             | mean_of(bins == at)
             for at in np.unique(bins).tolist()
         ],
@@ -97,6 +99,15 @@ def smooth_penalty(curve: Mapping[str, Any], mass: Floats) -> Floats:
     return fitted
 
 
+def _edges(mass: Floats) -> list[float]:
+    """Equal bins from 0 to 1, or narrower ones where the masses crowd into part of that."""
+    for width in (1, 2, 5, 10):  # hundredths
+        start = min(int(100 * mass.min()) // width * width, 100 - BINS * width)
+        if 100 * mass.max() <= start + BINS * width:
+            break
+    return [(start + at * width) / 100 for at in range(BINS + 1)]
+
+
 def _not_estimable(reason: str) -> dict[str, Any]:
     return {"verdict": "not_estimable", **dict.fromkeys(_FIGURES), "reason": reason}
 
@@ -115,7 +126,9 @@ def _obstacle(mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, side
         return f"the masses are saturated: nearly all are within {SATURATED} of 0 or 1"
     ordered = np.sort(mass)
     spread = max(len(np.unique(mass[cells == cell].round(2))) for cell in np.unique(cells))
-    if spread < _MIN_MASSES or ordered[-side] - ordered[side - 1] < 0.05:
+    if ordered[-side] - ordered[side - 1] < 0.05:
+        return f"the masses hardly vary: nearly all are from {ordered[side - 1]:.2f} to {ordered[-side]:.2f}"
+    if spread < _MIN_MASSES:
         return "the masses take too few values to place a knot among them"
     return ""
 

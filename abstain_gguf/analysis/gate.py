@@ -43,7 +43,11 @@ def check(report: Mapping[str, Any], requirements: Sequence[Requirement]) -> lis
 
     An unfinished cell misses, and so does one in which the figure is absent or not estimable.
     """
-    studies = [[(cell, dict(_figures(cell))) for cell in report[key]] for key in ("cells", "arguments")]
+    studies = [
+        [(cell, dict(_figures(cell))) for cell in report[key]]
+        + [(cell, {}) for cell in report["unstarted"] if cell["study"] == study]
+        for study, key in (("selection", "cells"), ("arguments", "arguments"))
+    ]
     results = []
     for requirement in requirements:
         chosen = [
@@ -60,10 +64,10 @@ def check(report: Mapping[str, Any], requirements: Sequence[Requirement]) -> lis
 
 def _result(requirement: Requirement, cell: Mapping[str, Any], value: float | None) -> dict[str, Any]:
     result = {"requirement": str(requirement), "cell": cell["name"], "value": value, "met": False}
-    if value is None:
-        return result | {"reason": "not run, or not estimable"}
     if cell["items"] < (cell["planned"] or 0):
         return result | {"reason": f"only {cell['items']} of {cell['planned']} items have run"}
+    if value is None:
+        return result | {"reason": "not run, or not estimable"}
     met = _OPERATORS[requirement.comparison](round(value, 9), requirement.bound)
     steps = requirement.path.split(".")
     if met and steps[0] != "pair" and (collapsed := set(steps) & set(cell.get("collapsed", ()))):

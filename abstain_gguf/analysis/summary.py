@@ -1,5 +1,6 @@
 """The whole analysis. Every format of the report is drawn from the one dictionary that it returns."""
 
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -34,8 +35,8 @@ def analyze(frame: pd.DataFrame) -> dict[str, Any]:
     return summarize(rescored(frame))
 
 
-def summarize(frame: pd.DataFrame) -> dict[str, Any]:
-    """`analyze`, for a frame that comes straight from `load`."""
+def summarize(frame: pd.DataFrame, unstarted: Sequence[dict[str, Any]] = ()) -> dict[str, Any]:
+    """`analyze`, for a frame that comes straight from `load`, and any cells that have no rows yet."""
     arguments = frame[frame["study"] == "arguments"]
     selection = frame[frame["study"] == "selection"]
     if selection.empty:
@@ -58,6 +59,7 @@ def summarize(frame: pd.DataFrame) -> dict[str, Any]:
     seeds = max((seeds_of(rows) for _, rows in members), default=1)
     report = {
         "cells": found,
+        "unstarted": list(unstarted),
         "pool": pool,
         **count_changes(pooled),
         "unreadable_share": rate(repaired["short_repair"] == "unreadable", repaired["cluster"], seeds),

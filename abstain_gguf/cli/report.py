@@ -101,9 +101,10 @@ def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tup
         from abstain_gguf.analysis.frame import load
         from abstain_gguf.analysis.items import narrowed
         from abstain_gguf.analysis.summary import summarize
+        from abstain_gguf.analysis.unstarted import unstarted_cells
 
         frame = narrowed(load(paths, brief=True), wanted)
-        return frame, summarize(frame)
+        return frame, summarize(frame, unstarted_cells(paths, set(frame.get("cell", ())), wanted))
     finally:
         gc.set_threshold(*thresholds)
 

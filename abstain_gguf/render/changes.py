@@ -112,7 +112,7 @@ def penalty(report: Part) -> list[Block]:
         "penalty", caption, partial(charts.penalties, {name: curve}), sketch=partial(penalty_sketch, curve)
     )
     bins = [
-        [f"{each['from']:.1f} to {each['to']:.1f}", f"{each['n']:,}", delta(each)] for each in curve["bins"]
+        [f"{each['from']:.2f} to {each['to']:.2f}", f"{each['n']:,}", delta(each)] for each in curve["bins"]
     ]
     return [
         Heading("Penalty against masked mass"),

@@ -113,7 +113,8 @@ def penalties(curves: Mapping[str, Part], figure: "Figure") -> None:
                 each["points"] if each["high"] is None else each["high"],
                 3,
             )
-        axes.set(title=excerpt(name, 36), xlim=(-0.03, 1.03))
+        start, end = curve["edges"][0], curve["edges"][-1]
+        axes.set(title=excerpt(name, 36), xlim=(start - 0.03 * (end - start), end + 0.03 * (end - start)))
         axes.margins(y=0.1)
     figure.supylabel("penalty, points", fontsize=9)
     figure.supxlabel("masked mass at the first token", fontsize=9)

@@ -17,7 +17,7 @@ def cautions(report: Part) -> list[Sentence]:
     """What a reader must know before trusting any figure."""
     cells = report["cells"]
     texts = []
-    if partial := [cell for cell in cells if cell["items"] < (cell["planned"] or 0)]:
+    if partial := [cell for cell in (*cells, *report["unstarted"]) if cell["items"] < (cell["planned"] or 0)]:
         sizes = [f"{cell['name']} has {cell['items']:,} of {cell['planned']:,} items" for cell in partial]
         texts.append(f"This is part of a run: {listed(sizes)}. The figures cover only those.")
     collapsed = [cell for cell in cells if cell["collapsed"]]
@@ -140,7 +140,7 @@ def _parts(cells: Sequence[Part]) -> str:
         if None not in ((parts := cell["abstain"]["delta"])["length"]["points"], parts["mask"]["points"])
     ]
     opposed = [each for each in split if direction(each[1]) * direction(each[2]) == -1]
-    if not opposed and (len(cells) > 1 or not split):
+    if not opposed and (len(cells) > 1 or not any(direction(a) or direction(b) for _, a, b in split)):
         return ""
     name, length, mask = max(
         opposed or split, key=lambda each: min(abs(each[1]["points"]), abs(each[2]["points"]))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from abstain_gguf.analysis.arguments import fillings
-from abstain_gguf.analysis.frame import CONDITIONS
+from abstain_gguf.analysis.frame import CONDITIONS, DECOMPOSED
 from abstain_gguf.analysis.items import answer_of
 from abstain_gguf.analysis.repairs import BASELINES
 from abstain_gguf.render import arguments
@@ -15,6 +15,11 @@ from abstain_gguf.render.numbers import number
 from abstain_gguf.studies.study import Row
 
 _LIKELIEST_LABELS = 12
+# Scripts can rely on these being there, as null if need be.
+_FIXED_KEYS = (
+    *("model", "suite", "lang", "id", "pair", "cluster", "tools", "gold", *DECOMPOSED, "masked_mass"),
+    *("seed", "request", "prompt", "grammar", "label_probs"),
+)
 
 
 def item_blocks(row: Row) -> list[Block]:
@@ -62,7 +67,8 @@ def list_blocks(rows: Sequence[Row]) -> list[Block]:
 
 def json_line(row: Row) -> str:
     """A row as strict JSON, which has no infinities: the log of a mass of zero becomes null."""
-    return json.dumps(_finite(row), ensure_ascii=False, allow_nan=False)
+    fixed = dict.fromkeys(_FIXED_KEYS) if row["study"] == "selection" else {}
+    return json.dumps(_finite(fixed | row), ensure_ascii=False, allow_nan=False)
 
 
 def _finite(value: Any) -> Any:

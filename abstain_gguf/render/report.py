@@ -15,7 +15,7 @@ Part = Mapping[str, Any]
 
 def report_blocks(report: Part) -> list[Block]:
     """The blocks of the dictionary that `analyze` returns."""
-    selection = _selection(report) if report["cells"] else []
+    selection: Sequence[Block] = _selection(report) if report["cells"] else cautions(report)
     return [*selection, *arguments.blocks(report["arguments"]), *_runs(report)]
 
 

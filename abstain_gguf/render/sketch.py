@@ -1,6 +1,5 @@
 """The penalty against masked mass, drawn in characters."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,21 +10,22 @@ from abstain_gguf.render.numbers import signed
 
 _MARGIN = 7
 _MAX_ROWS = 9
-_ROW_HEIGHTS = (1, 2, 5, 10, 15, 20, 25, 50)  # in points
+_ROW_HEIGHTS = (1, 2, 5, 10, 20, 25, 50)  # in points
 
 
 def penalty_sketch(curve: Mapping[str, Any], width: int) -> str:
     """Each bin's mean as a dot over its count, with the fit dotted behind and a mark at the knot."""
     cell = max(2, min(9, (width - _MARGIN - 3) // BINS))
-    columns = cell * BINS
+    columns, edges = cell * BINS, curve["edges"]
+    start, span = edges[0], edges[-1] - edges[0]
 
     def column_of(mass: float) -> int:
-        return min(columns - 1, int(mass * columns))
+        return min(columns - 1, int((mass - start) / span * columns))
 
     marks: list[tuple[int, float, str]] = []
     if curve["fit"]:
         across = np.arange(column_of(curve["range"][0]), column_of(curve["range"][1]) + 1)
-        fitted = fitted_penalty(curve, (across + 0.5) / columns).clip(-100, 100)
+        fitted = fitted_penalty(curve, start + span * (across + 0.5) / columns).clip(-100, 100)
         marks += [(int(at), float(value), "·") for at, value in zip(across, fitted, strict=True)]
     marks += [(column_of(each["mass"]), each["points"], "●") for each in curve["bins"]]
 
@@ -39,8 +39,8 @@ def penalty_sketch(curve: Mapping[str, Any], width: int) -> str:
     axis = ["┴" if at % cell == 0 else "─" for at in range(columns)]
     if curve["knot"] is not None:
         axis[column_of(curve["knot"])] = "▲"
-    counts = {math.floor(each["from"] * BINS + 0.5): each["n"] for each in curve["bins"]}
-    ticks = "".join(f"{at / BINS:<{2 * cell}.1f}" for at in range(0, BINS + 1, 2))
+    counts = {edges.index(each["from"]): each["n"] for each in curve["bins"]}
+    ticks = "".join(f"{edge:<{2 * cell}g}" for edge in edges[::2])
     lines = [f"{signed(level * height, 0):>{_MARGIN - 2}} ┤{''.join(row)}" for level, row in grid.items()]
     lines += [
         f"{'└':>{_MARGIN}}{''.join(axis)}┘",

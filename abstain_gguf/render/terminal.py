@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.padding import Padding
 from rich.rule import Rule
 from rich.table import Table as Grid
@@ -16,6 +16,7 @@ from abstain_gguf.render.document import Block, Figure, Heading, Sentence, Table
 from abstain_gguf.render.text import printable
 
 _PROSE_WIDTH = 100  # longer lines are hard to read, however wide the window
+_LABEL_WIDTH = 18  # a column of labels is squeezed no further than this
 _MARKS = {"finding": ("•", "cyan"), "warning": ("!", "bold yellow")}
 _INTERVAL = re.compile(r"\[[−–\d][^\]]*\]")
 
@@ -77,35 +78,45 @@ def _draw(block: Block, width: int) -> RenderableType | None:
             return _text(block.sketch(width)) if block.sketch else None
 
 
-def _table(table: Table, width: int) -> Grid:
+def _table(table: Table, width: int) -> RenderableType:
+    """Figures stay whole. To fit, intervals drop a line, then labels wrap, then the table splits."""
+    labels = table.labels
     rows = [[printable(cell) for cell in row] for row in table.rows]
-    gaps = 2 * (len(table.columns) - 1)
-    if sum(_widths(rows, table.columns)) + gaps > width:  # put each interval under its figure
-        rows = [
-            [*row[: table.labels], *(c.replace(" [", "\n[") for c in row[table.labels :])] for row in rows
-        ]
+    room = width - 2 * (len(table.columns) - 1)
+    if sum(_widths(rows, table.columns)) > room:
+        rows = [[*row[:labels], *(cell.replace(" [", "\n[") for cell in row[labels:])] for row in rows]
     widths = _widths(rows, table.columns)
-    # Figures stay whole and labels give way, unless that would leave the labels no room.
-    keep_figures = sum(widths[table.labels :]) + gaps + 8 * table.labels <= width
-    headed = sum(map(max, widths, map(cell_len, table.columns))) + gaps <= width
+    least = sum(min(each, _LABEL_WIDTH) for each in widths[:labels]) + sum(widths[labels:])
+    if least > room and len(widths) > labels + 1:
+        middle = (labels + len(widths) + 1) // 2
+        left, right = (
+            _table(_part(table, [*range(labels), *part]), width)
+            for part in (range(labels, middle), range(middle, len(widths)))
+        )
+        return Group(left, Text(), right)
+    headings_wrap = sum(map(max, widths, map(cell_len, table.columns))) > room
 
     grid = Grid(
         box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False, border_style="dim"
     )
     for at, name in enumerate(table.columns):
-        is_figure = at >= table.labels
         grid.add_column(
             _text(name, "not bold italic"),
-            justify="right" if is_figure else "left",
+            justify="left" if at < labels else "right",
             overflow="fold",
-            width=widths[at] if is_figure and keep_figures and not headed else None,
+            width=widths[at] if headings_wrap and at >= labels and least <= room else None,
         )
     for row in rows:
         texts = [Text(cell) for cell in row]
-        for text in texts[table.labels :]:
+        for text in texts[labels:]:
             text.highlight_regex(_INTERVAL, "dim")
         grid.add_row(*texts)
     return grid
+
+
+def _part(table: Table, columns: Sequence[int]) -> Table:
+    head, *rows = ([row[at] for at in columns] for row in (table.columns, *table.rows))
+    return replace(table, columns=head, rows=rows)
 
 
 def _widths(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> list[int]:

@@ -90,3 +90,8 @@ def test_the_penalty_is_split_by_the_top_token_where_that_is_known():
     rows = [each | {"top_masked": each["constrained"] != "None"} for each in penalised(lambda _: 0.3, 60)]
     split = curve_of(rows)["top_token"]
     assert (split["measured"], split["masked"]["points"], split["allowed"]["points"]) == (True, 100, 0)
+
+
+def test_the_bins_narrow_where_the_masses_crowd():
+    curve = curve_of(penalised(lambda _: 0.5, 90, masses=[0.93, 0.985, 1]))
+    assert [(each["from"], each["to"]) for each in curve["bins"]] == [(0.93, 0.94), (0.98, 0.99), (0.99, 1)]

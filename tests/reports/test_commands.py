@@ -205,3 +205,10 @@ def test_an_input_is_never_overwritten(cli, path, tmp_path, command):
     for output in (path, link, tmp_path / "cell" / "manifest.json"):
         assert cli(command, path, "-o", output).exit_code == 2
     assert path.read_bytes() == before
+
+
+def test_a_table_that_is_too_wide_splits_and_breaks_no_word(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "50")
+    table = Table(["condition", *"abcde"], [["constrained", *["+50.0 [−100.0, 100.0]"] * 5]])
+    text = to_terminal([table], full=True)
+    assert (text.count("[−100.0, 100.0]"), text.count("constrained")) == (5, 3)
