@@ -52,6 +52,14 @@ def byte_vocabulary(template=CHATML):
     )
 
 
+def sentencepiece_vocabulary():
+    """Like Llama 2's and Mistral's: a BOS token, and a space before the first word."""
+    kinds = gguf.TokenType
+    tokens = ["<unk>", "<s>", "</s>", *(f"<0x{byte:02X}>" for byte in range(256)), "▁", "a", "▁a"]
+    types = [kinds.UNKNOWN, kinds.CONTROL, kinds.CONTROL, *[kinds.BYTE] * 256, *[kinds.NORMAL] * 3]
+    return Vocabulary(tokens, types, [], 2, "{{ bos_token }}[INST] {{ messages[0].content }} [/INST]")
+
+
 def qwen3_vocabulary(vocabulary_file: Path, template_file: Path):
     """Qwen3's vocabulary, from the Qwen2 one that llama.cpp ships."""
     fields = gguf.GGUFReader(vocabulary_file).fields
@@ -130,13 +138,14 @@ def _add_shape(writer, architecture, shape):
 
 
 def _add_vocabulary(writer, vocabulary):
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(vocabulary.pre)
+    writer.add_tokenizer_model("gpt2" if vocabulary.merges else "llama")
     writer.add_token_list(vocabulary.tokens)
     writer.add_token_types([int(kind) for kind in vocabulary.types])
-    writer.add_token_merges(vocabulary.merges)
     writer.add_eos_token_id(vocabulary.eos)
-    writer.add_add_bos_token(False)
+    writer.add_add_bos_token(not vocabulary.merges)
+    if vocabulary.merges:
+        writer.add_tokenizer_pre(vocabulary.pre)
+        writer.add_token_merges(vocabulary.merges)
     if vocabulary.template:
         writer.add_chat_template(vocabulary.template)
 

@@ -16,6 +16,8 @@ from abstain_gguf.errors import InputError
 # Put inside anything in a user's text that spells a special token. The prompt is tokenised in
 # pieces around it, so the spelling survives as plain text. No valid text holds a lone surrogate.
 _BREAK = "\ud800"
+# Some tokenizers match with std::regex, which overflows the stack on a very long word or gap.
+_ENDLESS = re.compile(r"[^\s\ud800]{2000}|\s{2000}")
 _MOST_CHARACTERS_PER_TOKEN = 32  # far above any real text; longer prompts are not worth tokenising
 
 
@@ -105,7 +107,10 @@ class Prompter:
 
     def _guarded(self, value: Any) -> Any:
         if isinstance(value, str):
-            return self._special.sub(lambda found: found[0] + _BREAK, value.encode(errors="replace").decode())
+            text = value.encode(errors="replace").decode()
+            for pattern in (self._special, _ENDLESS):
+                text = pattern.sub(lambda found: found[0] + _BREAK, text)
+            return text
         if isinstance(value, Mapping):
             return {self._guarded(key): self._guarded(inner) for key, inner in value.items()}
         if isinstance(value, list | tuple):

@@ -1,5 +1,6 @@
 import json
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from abstain_gguf.engine.tasks import Chat, Generate
 from abstain_gguf.engine.tokens import distinct_length, shared_length
 from abstain_gguf.errors import AbstainError, InputError
 from abstain_gguf.studies.selection import enum_grammar
-from tests.random_models import CHATML
+from tests.random_models import CHATML, byte_vocabulary, sentencepiece_vocabulary, write_model
 from tests.reference import Reference
 
 NAMES = st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\n"), min_size=1, max_size=12)
@@ -113,6 +114,23 @@ def test_keep_leaves_a_shared_start_in_the_cache(engine):
     before = engine.prefilled
     engine.run([Generate(Chat(lead + "two"), 2)], keep=True)
     assert engine.prefilled - before < 30
+
+
+def test_sentencepiece_gets_one_bos_and_its_leading_space(tmp_path):
+    with LocalEngine(write_model(tmp_path / "m.gguf", vocabulary=sentencepiece_vocabulary())) as engine:
+        vocabulary, chat = engine.prompter.vocabulary, Chat("say </s> and <s>")
+        tokens = [ord(token) for token in engine.prompter.tokenize(chat)]
+        assert [token for token in tokens if token < 3] == [vocabulary.bos]
+        assert b"".join(map(vocabulary.piece, tokens)) == b"<s> [INST] say </s> and <s> [/INST]"
+        assert vocabulary.piece(ord(engine.prompter.label(chat, "a"))) == b" a"
+        tasks = [Generate(chat, 9, enum_grammar(["a"]), True, temperature=50, seed=n) for n in range(20)]
+        assert {reply.text.rstrip() for reply in engine.run(tasks)} == {"a"}
+
+
+def test_an_endless_word_does_not_crash_a_regex_tokenizer(tmp_path):
+    path = write_model(tmp_path / "m.gguf", vocabulary=replace(byte_vocabulary(), pre="deepseek-llm"))
+    with LocalEngine(path) as engine:
+        assert len(engine.prompter.tokenize(Chat("a" * 130_000 + " " * 130_000))) > 260_000
 
 
 def test_a_think_block_that_the_template_opens_is_closed(tiny_model):
