@@ -123,11 +123,11 @@ def _obstacle(mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, side
     if all(np.ptp(penalty[cells == cell]) == 0 for cell in np.unique(cells)):
         return "the penalty is the same on every item of a cell"
     if np.count_nonzero((mass > SATURATED) & (mass < 1 - SATURATED)) < side:
-        return f"the masses are saturated: nearly all are within {SATURATED} of 0 or 1"
+        return f"the masses are saturated, nearly all within {SATURATED} of 0 or 1"
     ordered = np.sort(mass)
     spread = max(len(np.unique(mass[cells == cell].round(2))) for cell in np.unique(cells))
     if ordered[-side] - ordered[side - 1] < 0.05:
-        return f"the masses hardly vary: nearly all are from {ordered[side - 1]:.2f} to {ordered[-side]:.2f}"
+        return f"nearly all the masses lie between {ordered[side - 1]:.2f} and {ordered[-side]:.2f}"
     if spread < _MIN_MASSES:
         return "the masses take too few values to place a knot among them"
     return ""

@@ -18,7 +18,8 @@ def unstarted_cells(
         identity = {"model": manifest["model"]["name"], "suite": manifest["suite"], "lang": manifest["lang"]}
         if folder_name(manifest) not in started and all(identity[k] in v for k, v in wanted.items() if v):
             found[folder_name(manifest)] = {
-                "name": "/".join(identity.values()),
+                "name": "/".join(identity.values())
+                + (" (arguments)" if manifest["study"] == "arguments" else ""),
                 "study": manifest["study"],
                 "items": 0,
                 "planned": manifest["items"],

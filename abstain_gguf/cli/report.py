@@ -3,6 +3,7 @@
 import atexit
 import gc
 import json
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -93,6 +94,8 @@ def print_report(paths: Sequence[Path]) -> None:
 
 def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tuple[Any, dict[str, Any]]:
     """The frame and its report."""
+    # The matrices are small, and on a busy machine BLAS threads that wait for each other double the time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The libraries and the rows are millions of objects that all stay alive, so look for garbage seldom.
     atexit.register(gc.freeze)
     thresholds = gc.get_threshold()

@@ -1,6 +1,7 @@
 """The charts of the selection study. Each function draws on a matplotlib figure that it is given."""
 
 import math
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,6 @@ import numpy as np
 from abstain_gguf.analysis.breakpoint import fitted_penalty, smooth_penalty
 from abstain_gguf.analysis.frame import KINDS
 from abstain_gguf.analysis.repairs import REPAIRS
-from abstain_gguf.render.document import excerpt
 from abstain_gguf.render.numbers import number, signed
 from abstain_gguf.render.text import printable
 
@@ -21,6 +21,7 @@ Part = Mapping[str, Any]
 
 PANELS_ACROSS = 3
 MAX_PANELS = 24
+_TITLE_WIDTH = 26
 # Okabe and Ito's colours, which stay apart under colour blindness.
 _BLUE, _ORANGE, _GREEN, _RED, _PINK, _SKY = "#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9"
 _INK, _GREY = "#333333", "#b8bec4"
@@ -43,7 +44,7 @@ def decomposition(cells: Sequence[Part], figure: "Figure") -> None:
                 end = delta["points"] if delta["low"] is None else delta["low" if down else "high"]
                 _label(axes, signed(delta["points"]), offset + at, end, -9 if down else 3)
         axes.axhline(0, color=_INK, linewidth=0.7)
-        axes.set(title=excerpt(cell["name"], 36), xlim=(-0.8, 6.5))
+        axes.set(title=_wrapped(cell["name"], _TITLE_WIDTH), xlim=(-0.8, 6.5))
         axes.set_xticks((1, 4.7), [f"{kind} items" for kind in KINDS])
         axes.tick_params(axis="x", length=0)
         axes.margins(y=0.14)
@@ -68,7 +69,7 @@ def forest(cells: Sequence[Part], figure: "Figure") -> None:
             axes.axhspan(at - 0.5, at + 0.5, color="#f3f5f7", zorder=0)
         axes.set(title=_TITLES[kind], xlabel="change in accuracy, points", ylim=(len(cells) - 0.5, -0.5))
         axes.tick_params(axis="y", length=0)
-    panels[0].set_yticks(range(len(cells)), [printable(excerpt(cell["name"], 36)) for cell in cells])
+    panels[0].set_yticks(range(len(cells)), [_wrapped(cell["name"], 30) for cell in cells])
     _legend(figure)
 
 
@@ -114,7 +115,10 @@ def penalties(curves: Mapping[str, Part], figure: "Figure") -> None:
                 3,
             )
         start, end = curve["edges"][0], curve["edges"][-1]
-        axes.set(title=excerpt(name, 36), xlim=(start - 0.03 * (end - start), end + 0.03 * (end - start)))
+        axes.set(
+            title=_wrapped(name, _TITLE_WIDTH if len(curves) > 1 else 80),
+            xlim=(start - 0.03 * (end - start), end + 0.03 * (end - start)),
+        )
         axes.margins(y=0.1)
     figure.supylabel("penalty, points", fontsize=9)
     figure.supxlabel("masked mass at the first token", fontsize=9)
@@ -177,13 +181,21 @@ def _panels(figure: "Figure", count: int) -> list["Axes"]:
     return panels[:count]
 
 
+def _wrapped(name: str, width: int) -> str:
+    """A cell's name, in lines that break after a slash or at a space where they can."""
+    spaced = printable(name).replace("/", "/ ")
+    return textwrap.fill(spaced, width, break_on_hyphens=False, max_lines=4, placeholder="…").replace(
+        "/ ", "/"
+    )
+
+
 def _whisker(axes: "Axes", at: float, estimate: Part, **style: Any) -> None:
     if estimate["low"] is not None:
         axes.plot((at, at), (estimate["low"], estimate["high"]), **style)
 
 
 def _label(axes: "Axes", text: str, x: float, y: float, lift: float) -> None:
-    axes.annotate(text, (x, y), (0, lift), textcoords="offset points", ha="center", fontsize=7)
+    axes.annotate(text, (x, y), (0, lift), textcoords="offset points", ha="center", fontsize=6.5)
 
 
 def _legend(figure: "Figure") -> None:

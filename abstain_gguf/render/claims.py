@@ -64,7 +64,7 @@ _CLAIMS: dict[str, tuple[str, str, Callable[[Part], str]]] = {
     "call_total_positive": ("The total on call items is positive", "in all 6 cells", _total),
     "breakpoint": ("The penalty is flat, then steep, in masked mass", f"knot near {PAPER_KNOT:.3f}", _knot),
     "no_language_gap": (
-        "Within items, Korean breaks no more than English",
+        "Within items, Korean and English break alike",
         "no difference",
         lambda ours: "not estimable" if ours["low"] is None else f"{delta(ours)} points",
     ),
@@ -88,8 +88,8 @@ def claims(found: Part) -> list[Block]:
     scope = "The paper ran three sizes of Qwen3 on MetaTool, with a prompt and Korean text of its own."
     if others:
         scope = (
-            f"This is not the paper's {listed(others)}, so a verdict says whether a finding carries over, "
-            f"not whether the paper is right. {scope}"
+            f"This is not the paper's {' or '.join(others)}, so a verdict says whether a finding "
+            f"carries over, not whether the paper is right. {scope}"
         )
     rows = []
     for each in found["table"]:

@@ -179,7 +179,7 @@ def _boundary(cells: Sequence[Part]) -> str:
         ("sensitivity", -1, "tells the two kinds of item apart worse"),
     ):
         if found := sum(direction(shift[measure]) == way for shift in shifts):
-            clauses.append(text + (f" in {found} of {len(shifts)} cells" if len(cells) > 1 else ""))
+            clauses.append(text + (f" in {count(found, 'cell')}" if len(cells) > 1 else ""))
     if not clauses:
         return ""
     same = (

@@ -151,7 +151,7 @@ def _whole(row: Row, key: str, wanted: str) -> int:
         return value
     if isinstance(value, bool) or not isinstance(value, Real) or value % 1 != 0:
         raise ValueError(f'"{key}" must be {wanted}, not {value!r}.')
-    return round(value)
+    return round(float(value))
 
 
 def _texts(value: Any, key: str) -> list[str]:

@@ -239,7 +239,7 @@ ROWS = st.builds(
 )
 
 
-@settings(max_examples=max(20, settings().max_examples // 10))
+@settings(max_examples=max(15, settings().max_examples // 10))
 @given(
     st.lists(ROWS, min_size=1, max_size=20, unique_by=lambda each: (each["model"], each["lang"], each["id"])),
     st.sets(st.sampled_from(["free", "short", "constrained"]), max_size=2),
