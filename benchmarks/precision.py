@@ -39,9 +39,7 @@ def main():
     truth, true_masses = found.pop("f32")
     for name, (scores, masses) in found.items():
         divergence = (np.exp(truth) * (truth - scores)).sum(axis=1).mean()
-        print(
-            f"{name}: mean KL {divergence:.5f}, worst mass error {abs(masses - true_masses).max():.4f}"
-        )
+        print(f"{name}: mean KL {divergence:.5f}, worst mass error {abs(masses - true_masses).max():.4f}")
 
 
 if __name__ == "__main__":

@@ -52,15 +52,17 @@ def calibrate_cell(rows: pd.DataFrame, bound: float) -> dict[str, Any]:
     def rates(outcomes: dict[str, Flags]) -> dict[str, Any]:
         return {name: rate(hits, _clusters(scores, name), seeds) for name, hits in outcomes.items()}
 
+    def changes(before: dict[str, Flags]) -> dict[str, Any]:
+        return {
+            name: paired_delta(hits.astype(float) - before[name], _clusters(scores, name), seeds)
+            for name, hits in held_out.items()
+        }
+
     return found | {
         "threshold": choose_threshold(scores, bound),
         "held_out": rates(held_out),
-        "enum": enum and rates(enum),
-        "change": enum
-        and {
-            name: paired_delta(hits.astype(float) - enum[name], _clusters(scores, name), seeds)
-            for name, hits in held_out.items()
-        },
+        "enum": rates(enum) if enum else None,
+        "change": changes(enum) if enum else None,
         "hardly_calls": bool(100 * called[~scores.abstain].mean() < HARDLY),
         "right_calls_in_hindsight": right_calls_at(scores, bound),
     }
@@ -117,4 +119,4 @@ def _outcomes(scores: Scores, called: Flags, right: Flags) -> dict[str, Flags]:
 
 
 def _clusters(scores: Scores, outcome: str) -> Codes:
-    return scores.cluster[scores.abstain == (outcome == "false_calls")]
+    return scores.cluster[scores.abstain if outcome == "false_calls" else ~scores.abstain]

@@ -9,6 +9,7 @@ seen, so it fails when a few clusters hold most of the false calls.
 import math
 from bisect import bisect_left
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,12 +50,16 @@ def p_value(false_calls: Codes, sizes: Codes, bound: float) -> float:
     one that the sample may have missed: as large as the largest, and wrong on every item.
     """
     excess = np.append(false_calls - bound * sizes, (1 - bound) * sizes.max())
-    excess /= np.linalg.norm(excess)
-    if abs(excess.sum()) > _CERTAIN:
+    if abs(excess.sum()) > _CERTAIN * np.linalg.norm(excess):
         return float(excess.sum() > 0)
-    # Gil-Pelaez inversion of the weighted sum's characteristic function, on a logarithmic grid.
     values, counts = np.unique(excess, return_counts=True)
-    angles = np.outer(_FREQUENCIES, values)
+    return _chance_above_zero(tuple(values.tolist()), tuple(counts.tolist()))
+
+
+@lru_cache(maxsize=4096)  # the folds of a cell ask nearly the same questions
+def _chance_above_zero(values: tuple[float, ...], counts: tuple[int, ...]) -> float:
+    """Gil-Pelaez inversion of the weighted sum's characteristic function, on a logarithmic grid."""
+    angles = np.outer(_FREQUENCIES, values) / np.sqrt(np.square(values) @ counts)
     imaginary = np.sin(np.arctan(angles) @ counts) * np.exp(-0.5 * np.log1p(angles**2) @ counts)
     return 0.5 + float(imaginary.sum()) * _STEP / math.pi
 
@@ -62,7 +67,7 @@ def p_value(false_calls: Codes, sizes: Codes, bound: float) -> float:
 def clusters_needed(sizes: Codes, bound: float) -> int:
     """How many clusters like these, with no false call, show the bound even with a fold held out."""
     shares = sizes[sizes > 0] / sizes.max() if sizes.any() else np.ones(1)
-    evidence = np.log1p(shares * bound / (1 - bound)).mean()  # one clean cluster's share of -log(p)
+    evidence = float(np.log1p(shares * bound / (1 - bound)).mean())  # one clean cluster's share of -log(p)
     fewest = math.ceil(-math.log(1 - CONFIDENCE) / evidence)
     return fewest + math.ceil(fewest / (FOLDS - 1))
 

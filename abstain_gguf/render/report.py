@@ -1,4 +1,4 @@
-"""The report from top to bottom: findings first, then the tables behind them, then what ran."""
+"""The report from top to bottom: the findings, the tables behind them, what ran, and what to ship."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,7 +16,8 @@ Part = Mapping[str, Any]
 def report_blocks(report: Part) -> list[Block]:
     """The blocks of the dictionary that `analyze` returns."""
     selection: Sequence[Block] = _selection(report) if report["cells"] else cautions(report)
-    return [*selection, *arguments.blocks(report["arguments"]), *_runs(report)]
+    advice = _advice(report["cells"]) if report["cells"] else []
+    return [*selection, *arguments.blocks(report["arguments"]), *_runs(report), *advice]
 
 
 def _selection(report: Part) -> list[Block]:
@@ -26,7 +27,6 @@ def _selection(report: Part) -> list[Block]:
         Heading("Findings"),
         *cautions(report),
         *findings(report),
-        *_advice(cells),
         *accuracy.accuracy(cells),
         *accuracy.decomposition(cells),
         *changes.repairs(report),

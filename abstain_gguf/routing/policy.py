@@ -66,8 +66,7 @@ class Policy:
 
 def likeliest_tool(probabilities: Mapping[str, float], tools: list[str]) -> str | None:
     """The tool that a call would go to. A tie goes to the earlier one; one with no weight never wins."""
-    best = max(tools, key=lambda name: probabilities.get(name, 0.0), default=None)
-    return best if best is not None and probabilities.get(best, 0.0) > 0 else None
+    return max(filter(probabilities.get, tools), key=probabilities.__getitem__, default=None)
 
 
 def write_policy(policy: Policy, path: Path) -> None:

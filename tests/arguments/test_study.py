@@ -216,19 +216,7 @@ def test_the_commands_on_llama_cpp(cli, tmp_path):
     (suite := tmp_path / "mine.jsonl").write_text("\n".join(map(json.dumps, rows)))
     out = tmp_path / "runs"
     model = write_model(tmp_path / "tiny.gguf")
-    command = [
-        "run",
-        "--study",
-        "arguments",
-        "--model",
-        model,
-        "--suite",
-        suite,
-        "--out",
-        out,
-        "--threads",
-        1,
-    ]
+    command = ["run", "--study=arguments", "--threads=1", "--model", model, "--suite", suite, "--out", out]
     first = cli(*command)
     assert first.exit_code == 0
     assert "Recommendation" in first.stdout

@@ -25,20 +25,7 @@ def run(model, suite, out, **options):
 
 
 def arguments(model, suite, out, *more):
-    words = (
-        "run",
-        "--model",
-        model,
-        "--suite",
-        suite,
-        "--out",
-        out,
-        "--max-tokens",
-        8,
-        "--threads",
-        1,
-        *more,
-    )
+    words = ("run", "--model", model, "--suite", suite, "--out", out, "--max-tokens=8", "--threads=1", *more)
     return [str(word) for word in words]
 
 
