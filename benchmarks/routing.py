@@ -87,18 +87,20 @@ def race(contenders: dict[str, Contender], requests: Sequence[str], batch: int) 
 @click.option("--batch", type=click.IntRange(min=1), default=32, show_default=True)
 @click.option("--rounds", type=click.IntRange(min=1), default=3, show_default=True)
 @click.option("--threads", type=click.IntRange(min=1), default=usable_cores)
-def main(spec: str, precision: str, lang: str, batch: int, rounds: int, threads: int) -> None:
+@click.option("--threshold", type=click.FloatRange(0, 1), default=0.5, show_default=True)
+def main(
+    spec: str, precision: str, lang: str, batch: int, rounds: int, threads: int, threshold: float
+) -> None:
     model = resolve_model(spec)
     weights = weights_for(model, precision)
     tools, requests = workload(lang, WARM_UP + batch * rounds)
     prompt = default_prompt(lang)
     policy = Policy(
-        0.5, PolicyModel(model.name, model.sha256), precision, None, prompt, ABSTAIN_WORD, lang, tools
+        threshold, PolicyModel(model.name, model.sha256), precision, None, prompt, ABSTAIN_WORD, lang, tools
     )
 
     with ExitStack() as stack:
-        engines = [LocalEngine(weights, threads=threads, gpu_layers=0) for _ in range(2)]
-        single, batched = (stack.enter_context(Router(policy, engine)) for engine in engines)
+        engines = [LocalEngine(weights, threads=threads, gpu_layers=0) for _ in range(4)]
 
         def render(request: str) -> str:
             return engines[0].render(Chat(fill(prompt, request, tools, ABSTAIN_WORD)))
@@ -110,8 +112,15 @@ def main(spec: str, precision: str, lang: str, batch: int, rounds: int, threads:
             name: plain_call(stack.enter_context(closing(load_llama(path, threads))), render, tools)
             for name, path in files.items()
         }
-        contenders["route"] = lambda some: [single.route(request) for request in some]
-        contenders["route_many"] = batched.route_many
+        for probabilities, remark, own in (
+            (True, "", engines[:2]),
+            (False, ", no probabilities", engines[2:]),
+        ):
+            single, batched = (
+                stack.enter_context(Router(policy, e, probabilities=probabilities)) for e in own
+            )
+            contenders[f"route{remark}"] = lambda some, router=single: list(map(router.route, some))
+            contenders[f"route_many{remark}"] = batched.route_many
         times = race(contenders, requests, batch)
 
     click.echo(f"{model.name}, {precision}, {lang}, {threads} threads, {rounds} rounds of {batch} requests\n")

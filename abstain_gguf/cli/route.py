@@ -19,6 +19,11 @@ from abstain_gguf.errors import InputError
 @click.option("--model", metavar="NAME|FILE.gguf|REPO:FILE", help="Where the policy's model is.")
 @click.option("--threads", type=click.IntRange(min=1), help="CPU threads.  [default: the usable cores]")
 @click.option("--gpu-layers", type=int, help="Layers to put on the GPU.")
+@click.option(
+    "--probabilities/--no-probabilities",
+    default=True,
+    help="Without them the decisions are the same, and come sooner.",
+)
 def command(
     policy: Path,
     request: str | None,
@@ -26,6 +31,7 @@ def command(
     model: str | None,
     threads: int | None,
     gpu_layers: int | None,
+    probabilities: bool,
 ) -> None:
     """Choose a tool, or none, as a calibrated policy says.
 
@@ -42,7 +48,7 @@ def command(
     from abstain_gguf.routing.stream import answers
 
     with Router.from_policy(
-        policy, tools=tools, model=model, threads=threads, gpu_layers=gpu_layers
+        policy, tools=tools, model=model, threads=threads, gpu_layers=gpu_layers, probabilities=probabilities
     ) as router:
         if request is not None:
             click.echo(json.dumps(asdict(router.route(request))))

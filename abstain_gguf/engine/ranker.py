@@ -40,6 +40,7 @@ class Ranker:
     A branch weighs no more than its prefix, so it can be left alone once the prefixes of all such
     branches are within the tolerance. The tolerance is taken against the labels other than the last,
     so that the odds of the last label are accurate even when it has nearly all the probability.
+    A threshold asks for less: only the side of it that the last label is on. Weights are logarithms.
     """
 
     def __init__(self, task: Rank, prompt: Tokens, labels: dict[str, Tokens], vocabulary: Vocabulary) -> None:
@@ -79,16 +80,41 @@ class Ranker:
         walking = [b.log_probability for b in self._walking if last not in b.labels]
         found = [weight for label, weight in self._found.items() if label != last]
         weights = [branch.log_probability for branch in others]
-        if not (walking or found) and others:
+        own = [b.log_probability for b in (*woken, *self._walking) if last in b.labels]
+        last_weight = own[0] if own else self._found[last]
+        room = self._room(last_weight)
+        if not (walking or found) and _total(weights) > room:
             walking.append(weights.pop())
             woken.append(others.pop())
-        allowance = np.logaddexp.reduce([-np.inf, *found, *walking]) + math.log(self._task.tolerance)
+        scored = _total([*found, *walking])
+        if self._task.threshold is None:
+            allowance = scored + math.log(self._task.tolerance)
+        else:
+            allowance = _total([scored, last_weight]) + math.log(self._task.tolerance)
+            allowance = min(allowance, _slack(room, found, walking))
         cut = int(np.searchsorted(np.logaddexp.accumulate(weights), allowance))
         return woken + others[cut:]
 
+    def _room(self, last_weight: float) -> float:
+        """The most that the other labels can weigh while the last one reaches the threshold."""
+        if (threshold := self._task.threshold) is None or threshold == 1:
+            return -math.inf
+        return last_weight + math.log(1 - threshold) - math.log(threshold) if threshold else math.inf
+
     def _ranking(self) -> Ranking:
-        total = np.logaddexp.reduce(list(self._found.values()))
+        total = _total(list(self._found.values()))
         return Ranking(
             {label: math.exp(self._found.get(label, -np.inf) - total) for label in self._task.labels},
             cut=sum(math.exp(branch.log_probability - total) for branch in self._resting),
         )
+
+
+def _slack(room: float, found: list[float], walking: list[float]) -> float:
+    """What can be cut with no change of outcome: the room that is left, or past it the best label."""
+    used = _total(found)
+    left = room + math.log(-math.expm1(used - room)) if used < room else -math.inf
+    return max(left, *found, *walking) if _total([used, *walking]) > room else left
+
+
+def _total(weights: list[float]) -> float:
+    return float(np.logaddexp.reduce([-np.inf, *weights]))

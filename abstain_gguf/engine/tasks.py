@@ -35,6 +35,9 @@ class Rank:
     chat: Chat
     labels: tuple[str, ...]  # the last one is never cut, however unlikely
     tolerance: float = 0.01  # what is cut weighs at most this share of the other labels together
+    # With a threshold, the tolerance is a share of all the labels. And a cut never changes whether the last
+    # label reaches the threshold or, where it does not, which other label is the likeliest.
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)

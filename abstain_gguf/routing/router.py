@@ -1,9 +1,10 @@
 """Choosing a tool, or none, as a policy says."""
 
+import math
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,7 +12,6 @@ from abstain_gguf.engine.tasks import Rank
 from abstain_gguf.errors import AbstainError, InputError
 from abstain_gguf.routing.locate import find_model
 from abstain_gguf.routing.policy import Policy, likeliest_tool, read_policy
-from abstain_gguf.routing.weighing import weigh
 from abstain_gguf.runs.precision import weights_for
 from abstain_gguf.studies.selection import Selection
 from abstain_gguf.studies.study import Decoding
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from abstain_gguf.engine.local import LocalEngine
 
 BATCH = 64  # requests; another thread waits for no more than these
+MOST_CUT = 0.02  # so no probability is further than this from the whole ranking's
 
 # A file, or what such a file holds: tools in any format that `run --tools` reads.
 Tools = str | os.PathLike[str] | Sequence[Tool | Mapping[str, Any]] | Mapping[str, Any]
@@ -32,8 +33,8 @@ class Decision:
     """What to do with a request. `tool` is None when no tool should be called."""
 
     tool: str | None
-    p_none: float
-    probabilities: Mapping[str, float]  # of each tool and of the abstain word
+    p_none: float | None = None  # None, like the next, from a router with `probabilities=False`
+    probabilities: Mapping[str, float] | None = None  # of each tool and of the abstain word
 
 
 class Router:
@@ -42,11 +43,14 @@ class Router:
     The prompt up to the request stays in llama.cpp's cache, so only the first call pays for the tool list.
     """
 
-    def __init__(self, policy: Policy, engine: "LocalEngine", tools: Tools | None = None) -> None:
+    def __init__(
+        self, policy: Policy, engine: "LocalEngine", tools: Tools | None = None, *, probabilities: bool = True
+    ) -> None:
         """Take over an engine that holds the policy's model. `from_policy` finds, checks and loads one."""
         self.policy = policy
         self.tools = _allowed(policy, tools)
         self._study = Selection(Decoding(("ranked",)), policy.prompt, policy.abstain_word)
+        self._probabilities = probabilities
         self._engine: LocalEngine | None = engine
         self._lock = threading.Lock()
 
@@ -59,10 +63,12 @@ class Router:
         model: str | Path | None = None,
         threads: int | None = None,
         gpu_layers: int | None = None,
+        probabilities: bool = True,
     ) -> Self:
         """Load the model that a policy was calibrated on, with the same precision, template and prompt.
 
         `model` says where it is, and is refused if its hash differs. `tools` is for a policy with no list.
+        Without `probabilities` the decisions are the same, and scoring stops as soon as each is certain.
         """
         from abstain_gguf.engine.local import LocalEngine
 
@@ -76,7 +82,7 @@ class Router:
         listed = _allowed(policy, tools)  # before the slow part
         weights = weights_for(find_model(policy.model, Path(path), model), policy.precision)
         engine = LocalEngine(weights, threads=threads, gpu_layers=gpu_layers, template=policy.chat_template)
-        return cls(policy, engine, listed)
+        return cls(policy, engine, listed, probabilities=probabilities)
 
     def route(self, request: str, tools: Tools | None = None) -> Decision:
         """The tool for one request, or none."""
@@ -96,7 +102,7 @@ class Router:
             with self._lock:
                 if self._engine is None:
                     raise AbstainError("This router has been closed.")
-                rankings = weigh(self._engine, tasks[start : start + BATCH], self.policy.threshold)
+                rankings = self._engine.run(tasks[start : start + BATCH], keep=True)
             decisions += [self._decide(ranking.probabilities, names) for ranking in rankings]
         return decisions
 
@@ -121,12 +127,14 @@ class Router:
         except UnicodeEncodeError as error:
             raise InputError("The request is not UTF-8 text. Convert it first.") from error
         # The suite readers strip requests too, so the model sees what it was calibrated on.
-        return self._study.rank_task(request.strip(), tools, self.policy.lang)
+        task = self._study.rank_task(request.strip(), tools, self.policy.lang)
+        tolerance = MOST_CUT if self._probabilities else math.inf
+        return replace(task, threshold=self.policy.threshold, tolerance=tolerance)
 
     def _decide(self, probabilities: Mapping[str, float], names: list[str]) -> Decision:
         p_none = probabilities[self.policy.abstain_word]
         tool = likeliest_tool(probabilities, names) if p_none < self.policy.threshold else None
-        return Decision(tool, p_none, probabilities)
+        return Decision(tool, p_none, probabilities) if self._probabilities else Decision(tool)
 
 
 def _allowed(policy: Policy, tools: Tools | None) -> tuple[Tool, ...] | None:

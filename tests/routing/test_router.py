@@ -8,15 +8,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from abstain_gguf import AbstainError, InputError, Router
-from abstain_gguf.engine.tasks import Chat, Rank, Ranking
 from abstain_gguf.routing.policy import read_policy, write_policy
-from abstain_gguf.routing.weighing import MOST_CUT, weigh
+from abstain_gguf.routing.router import MOST_CUT, Decision
 from tests.random_models import Shape, write_model
-from tests.routing.scripted import FORMAT_1, scripted_router
+from tests.routing.scripted import FORMAT_1, Scripted, scripted_router
 
 POLICY = Path("policy.json")
 PAY = [{"type": "function", "function": {"name": "pay", "description": "Pay a bill."}}]
@@ -104,28 +101,9 @@ def test_a_closed_router_says_so():
         router.route("0.1")
 
 
-@given(st.lists(st.floats(-9, 0), min_size=4, max_size=4), st.floats(-9, 0))
-def test_stopping_early_never_changes_a_decision(exponents, margin):
-    weights = dict(zip(("a", "b", "c", "None"), (10**each for each in exponents), strict=True))
-
-    class Engine:
-        def run(self, tasks, keep):
-            return [ranking("abc" if task.tolerance < 1 else "a") for task in tasks]
-
-    def ranking(scored):
-        kept = {label: weight * (label in (*scored, "None")) for label, weight in weights.items()}
-        total = sum(kept.values())
-        cut = sum(weight for label, weight in weights.items() if not kept[label])
-        return Ranking({label: weight / total for label, weight in kept.items()}, cut / total)
-
-    def decision(found, threshold):
-        return max("abc", key=found.probabilities.get) if found.probabilities["None"] < threshold else None
-
-    full = ranking("abc")
-    for threshold in (10**margin, 1 - 10**margin):
-        (found,) = weigh(Engine(), [Rank(Chat(""), tuple(weights))], threshold)
-        assert decision(found, threshold) == decision(full, threshold)
-        assert found.probabilities == pytest.approx(full.probabilities, abs=MOST_CUT)
+def test_without_probabilities_none_are_given():
+    router = Router(scripted_router()[0].policy, Scripted(), probabilities=False)
+    assert router.route_many(["0.1", "0.9"]) == [Decision("change_address"), Decision(None)]
 
 
 @pytest.fixture
