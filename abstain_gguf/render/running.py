@@ -45,11 +45,11 @@ def progress_bar() -> Iterator[execute.Progress]:
 
         def update(description: str, done: float, total: int) -> None:
             nonlocal shown
+            bar.update(task, description=printable(description), completed=done, total=total, visible=True)
             wait = 0.5 if console.is_terminal else _LOG_EVERY
             if done not in (0, total) and time.monotonic() - shown < wait:
                 return
             shown = time.monotonic()
-            bar.update(task, description=printable(description), completed=done, total=total, visible=True)
             if console.is_terminal:
                 bar.refresh()
             elif 0 < done < total:
