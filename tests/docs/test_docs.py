@@ -42,7 +42,7 @@ def test_the_documented_commands_run(page, cli, tiny_model, tmp_path, monkeypatc
     for words in commands(page):
         command = group.get_command(None, words[0])
         assert command, words
-        command.make_parser(click.Context(command)).parse_args(words[1:])
+        command.make_parser(click.Context(command, **group.context_settings)).parse_args(words[1:])
         if not ELSEWHERE.intersection(words):
             result = cli(*(small(words, tiny_model) if words[0] == "run" else words))
             assert result.exit_code in ((0, 3) if {"lint", "--require"} & set(words) else (0,)), result.stderr
