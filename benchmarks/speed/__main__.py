@@ -74,7 +74,10 @@ def compare(model, work, contenders, rounds, slots, flags):
         shares = agreement(answers["ours"], answers[name], work)
         lowest = min(lowest, *(shares[condition] for condition in guarded))
         same = ", ".join(f"{condition} {share:.0%}" for condition, share in shares.items())
-        click.echo(f"  {name:17} {ratio:5.2f}x  {' '.join(f'{s:6.1f}' for s in own)} s   same: {same}")
+        # Replies that part at a near-tie differ in length, and so in cost.
+        written = sum(len(answers[name][request["key"]][request["condition"]]) for request in work.requests)
+        seconds = " ".join(f"{each:6.1f}" for each in own)
+        click.echo(f"  {name:17} {ratio:5.2f}x  {seconds} s  {written:7,} characters  same: {same}")
     rows = list(answers["ours"].values())
     if rows[0]["study"] == "selection":
         generated = sum(row["tokens"]["free"] + row["tokens"]["constrained"] for row in rows)
@@ -96,7 +99,7 @@ def compare(model, work, contenders, rounds, slots, flags):
     "--pairs", type=int, help="Default: 32 on real weights and 8 on random ones; half if bilingual."
 )
 @click.option("--rounds", default=3)
-@click.option("--slots", default=32, help="For server-best.")
+@click.option("--slots", default=16, help="For server-best.")
 @click.option("--server-flags", default=SERVER_FLAGS, help="For server-best.")
 def main(models, names, against, pairs, rounds, slots, server_flags):
     materials.WORK.mkdir(parents=True, exist_ok=True)
