@@ -1,6 +1,7 @@
 """Start-up time, peak memory and the delay of Ctrl-C, on random weights in each Qwen3 shape (Linux)."""
 
 import signal
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -39,7 +40,7 @@ def measure(model, pairs, decodes):
             asked = time.time()
             process.wait()
             stop = time.time() - asked
-    return f"first decode {first:.2f} s, {peak / 1e9:.2f} GB above the weights, Ctrl-C {stop:.2f} s"
+    return first, peak, stop
 
 
 @click.command()
@@ -50,7 +51,12 @@ def main(sizes, decodes):
         model = materials.model(f"random-{size}")
         weights_for(model, "wide")
         for pairs in (32, 320):
-            click.echo(f"{size}, {pairs} pairs: {measure(model, pairs, decodes)}")
+            starts = [measure(model, pairs, 0)[0] for _ in range(4)]
+            first, peak, stop = measure(model, pairs, decodes)
+            click.echo(
+                f"{size}, {pairs} pairs: first decode {statistics.median([*starts, first]):.2f} s, "
+                f"{peak / 1e9:.2f} GB above the weights, Ctrl-C {stop:.2f} s"
+            )
 
 
 if __name__ == "__main__":

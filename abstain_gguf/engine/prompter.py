@@ -46,7 +46,9 @@ class Prompter:
         except Exception as error:
             raise self._broken(error) from error
         specials = [text for text in vocabulary.special_texts if len(text.strip()) > 1]
-        self._special = re.compile(f"(?={'|'.join(map(re.escape, specials)) or '(?!)'}).", re.DOTALL)
+        # Each alternative starts with a plain character, so that `re` can skip to the next such one.
+        starts = (f"{re.escape(text[0])}(?={re.escape(text[1:])})" for text in specials)
+        self._special = re.compile("|".join(starts) or "(?!)")
         if "a probe" not in self.render(Chat("a probe")):
             raise self._broken("it leaves the user's message out of the prompt")
 
