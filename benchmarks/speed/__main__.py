@@ -20,7 +20,9 @@ from benchmarks.speed.workloads import WORKLOADS, workload
 
 CONTENDERS = ("ours", "ours-native", "server-best", "server-best-wide", "server-defaults", "plain")
 SERVER_FLAGS = "--flash-attn on"
-LEAST_AGREEMENT = 0.75  # the kernels round differently, and a weak model has many near-ties
+# The kernels round differently and a weak model has many near-ties, so only short replies must agree.
+CHECKED = {"constrained", "required"}
+LEAST_AGREEMENT = 0.75
 
 
 def run_ours(model, work, *flags):
@@ -59,7 +61,7 @@ def agreement(ours, theirs, work):
 
 
 def compare(model, work, contenders, rounds, slots, flags):
-    """Print a row for each contender, and return the lowest agreement under a grammar."""
+    """Print a row for each contender, and return the lowest agreement on a checked condition."""
     times, answers = {name: [] for name in ("ours", *contenders)}, {}
     for _ in range(rounds):
         for name in times:
@@ -68,11 +70,11 @@ def compare(model, work, contenders, rounds, slots, flags):
             else:
                 seconds, answers[name] = run_peer(name, model, work, slots, flags)
             times[name].append(seconds)
-    guarded, lowest = {request["condition"] for request in work.requests if request["grammar"]}, 1
+    lowest = 1
     for name, own in times.items():
         ratio = statistics.median(theirs / ours for theirs, ours in zip(own, times["ours"], strict=True))
         shares = agreement(answers["ours"], answers[name], work)
-        lowest = min(lowest, *(shares[condition] for condition in guarded))
+        lowest = min(lowest, *(shares[condition] for condition in CHECKED & shares.keys()))
         same = ", ".join(f"{condition} {share:.0%}" for condition, share in shares.items())
         # Replies that part at a near-tie differ in length, and so in cost.
         written = sum(len(answers[name][request["key"]][request["condition"]]) for request in work.requests)
