@@ -21,7 +21,7 @@ Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-_STEP = 0.04
+_STEP = 0.01  # the integrand oscillates in a far tail, and a coarser grid errs there by up to 0.004
 _FREQUENCIES = np.exp(np.arange(-16, 8, _STEP))
 _CERTAIN = 20  # standard deviations; the tail beyond them is under 1e-8
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
@@ -23,10 +23,12 @@ def twins(abstain, call, cluster=None):
 
 
 @given(st.integers(1, 5000), st.floats(0, 1), st.floats(0.001, 0.9), st.integers(1, 9))
+@example(3403, 0.0, 1 / 256, 1)
+@example(20_531, 0.0, 0.001, 1)
 def test_clusters_that_move_as_one_give_the_exact_binomial_test(clusters, share, bound, size):
     wrong = int(share * clusters)
     found = p_value(size * (np.arange(clusters) < wrong), np.full(clusters, size), bound)
-    assert found == pytest.approx(binom.cdf(wrong, clusters, bound), abs=1e-4)
+    assert found == pytest.approx(binom.cdf(wrong, clusters, bound), abs=1e-5)
 
 
 def test_uneven_clusters_match_drawn_weights():
