@@ -2,7 +2,7 @@
 
 llama.cpp attends to each sequence's own cells only when every sequence in a batch has the same number
 of tokens. Otherwise each token scans the cells of all of them, which can triple its cost. So decode
-steps are never mixed with prefill, and all lanes of a decode step get a draft of the same length.
+steps are never mixed with prefill, and drafts bring all lanes of a decode step to the same length.
 """
 
 from collections.abc import Sequence
@@ -17,6 +17,7 @@ TILE = 64  # llama.cpp's quicker attention works on this many tokens at a time
 _WIDTHS = (1, 2, 3, 4, 6, 8, 16)
 _STEP_COST = 6  # what a decode costs besides its tokens, in tokens
 _SURE = 0.99
+_NEAR = 6  # a lane with no more tokens pending catches up in the decode steps, and needs no batch of its own
 
 
 @dataclass(frozen=True)
@@ -30,19 +31,21 @@ class Step:
 
 def next_batch(lanes: Sequence[Lane], *, drafts: bool) -> list[Step]:
     """Prompts first, so that decode steps run with as many lanes as there can be."""
-    if prefilling := [lane for lane in lanes if lane.pending > 1]:
-        return _prefill(prefilling)
+    if prefilling := [lane for lane in lanes if lane.pending > (_NEAR if drafts else 1)]:
+        return _prefill(prefilling, drafts)
     return _drafted(lanes) if drafts else [Step(lane, 1) for lane in lanes[:BATCH]]
 
 
-def _prefill(lanes: Sequence[Lane]) -> list[Step]:
-    """A full batch of one long prompt, or else short suffixes packed together."""
+def _prefill(lanes: Sequence[Lane], drafts: bool) -> list[Step]:
+    """A full batch of one long prompt, or else short suffixes packed together with their certain guesses."""
     if long := next((lane for lane in lanes if lane.pending >= BATCH), None):
         return [Step(long, BATCH)]
     steps, room = [], BATCH
     for lane in lanes:
-        steps.append(Step(lane, min(lane.pending, room)))
-        if not (room := room - steps[-1].length):
+        length = min(lane.pending, room)
+        draft, chance = lane.walkers[0].guess() if drafts else ("", 0)
+        steps.append(Step(lane, length, draft[: room - length] if chance == 1 else ""))
+        if not (room := room - length - len(steps[-1].draft)):
             break
     return steps
 
@@ -55,13 +58,17 @@ def _drafted(lanes: Sequence[Lane]) -> list[Step]:
     else:
 
         def rate(width: int) -> float:
-            gained = sum(_expected(chance, min(len(draft), width - 1)) for _, draft, chance in guesses)
+            gained = sum(_expected(*guess, width) for guess in guesses)
             return gained / (_STEP_COST + len(guesses) * width)
 
         width = max((width for width in _WIDTHS if width * len(guesses) <= BATCH), key=rate)
-    return [Step(lane, 1, draft.ljust(width, "\0")[: width - 1]) for lane, draft, _ in guesses]
+    return [
+        Step(lane, min(lane.pending, width), draft.ljust(width, "\0")[: max(width - lane.pending, 0)])
+        for lane, draft, _ in guesses
+    ]
 
 
-def _expected(chance: float, guesses: int) -> float:
-    """The tokens gained from a step with this many guesses."""
-    return (1 - chance ** (guesses + 1)) / (1 - chance)
+def _expected(lane: Lane, draft: Tokens, chance: float, width: int) -> float:
+    """The tokens that a lane gains from a step of this width."""
+    guessed = min(len(draft), width - lane.pending)
+    return min(lane.pending, width) + sum(chance**n for n in range(1, guessed + 1))

@@ -28,6 +28,8 @@ class Branch:
         return max(map(len, self.labels.values()))
 
     def guess(self) -> tuple[Tokens, float]:
+        if self.ranker.last in self.labels:  # it is always walked to its end
+            return self.labels[self.ranker.last], 1.0
         return next(iter(self.labels.values())), 0.8 / len(self.labels)
 
     def advance(self, logits: Logits) -> Sequence[Walker]:
@@ -46,6 +48,7 @@ class Ranker:
     def __init__(self, task: Rank, prompt: Tokens, labels: dict[str, Tokens], vocabulary: Vocabulary) -> None:
         self.root = Branch(self, prompt, prompt, labels)
         self.result: Ranking | None = None
+        self.last = task.labels[-1]
         self._task = task
         self._vocabulary = vocabulary
         self._found: dict[str, float] = {}
@@ -73,7 +76,7 @@ class Ranker:
         return woken
 
     def _worth_walking(self) -> list[Branch]:
-        last = self._task.labels[-1]
+        last = self.last
         woken = [branch for branch in self._resting if last in branch.labels]
         others = sorted((b for b in self._resting if last not in b.labels), key=lambda b: b.log_probability)
         # Branches being walked may yet make these needless, so their weight counts until they end.

@@ -1,4 +1,5 @@
 import json
+import math
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +13,7 @@ from abstain_gguf.engine import machine
 from abstain_gguf.engine.grammar import Grammar
 from abstain_gguf.engine.local import LocalEngine
 from abstain_gguf.engine.logits import Logits
-from abstain_gguf.engine.tasks import Chat, Generate
+from abstain_gguf.engine.tasks import Chat, Generate, Rank
 from abstain_gguf.engine.tokens import distinct_length, shared_length
 from abstain_gguf.errors import AbstainError, InputError
 from abstain_gguf.studies.selection import enum_grammar
@@ -114,6 +115,14 @@ def test_keep_leaves_a_shared_start_in_the_cache(engine):
     before = engine.prefilled
     engine.run([Generate(Chat(lead + "two"), 2)], keep=True)
     assert engine.prefilled - before < 30
+
+
+def test_the_last_label_is_scored_in_the_decode_of_its_prompt(engine, monkeypatch):
+    decodes = []
+    monkeypatch.setattr(engine, "on_progress", decodes.append)
+    (ranking,) = engine.run([Rank(Chat("Pick."), ("alpha", "None"), tolerance=math.inf, threshold=0)])
+    assert ranking.probabilities["None"] == 1
+    assert decodes == [1]
 
 
 def test_sentencepiece_gets_one_bos_and_its_leading_space(tmp_path):
