@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from abstain_gguf.analysis.calibration import HARDLY
 from abstain_gguf.analysis.frame import KINDS
 from abstain_gguf.analysis.resampling import direction
 
@@ -66,7 +67,8 @@ def _with_threshold(cell: Part, ranked: Part) -> list[str]:
             f"This model holds false calls to {bound} only by hardly ever calling ({right:.1f}% right calls)."
         )
         otherwise = _plain_choice(cell)
-        return [verdict, _REMEDY, f"If you need no bound, {otherwise[0].lower()}{otherwise[1:]}"]
+        unbound = _lost_to_words(cell) or f"If you need no bound, {otherwise[0].lower()}{otherwise[1:]}"
+        return [verdict, unbound, _REMEDY]
     if (wrong := ours["wrong_tool"]["percent"]) > right:
         return [
             f"The data can't yet tell whether this model finds the right tool: {right:.1f}% right calls, "
@@ -107,13 +109,16 @@ def _calls_well(cell: Part, enum: Part, change: Part) -> bool:
     """An enum can also make few false calls by never calling."""
     return (
         "constrained" not in cell["collapsed"]
-        and enum["right_calls"]["percent"] > enum["wrong_tool"]["percent"]
+        and enum["right_calls"]["percent"] > max(enum["wrong_tool"]["percent"], HARDLY)
+        and not _lost_to_words(cell)
         and direction(change["right_calls"]) <= 0
     )
 
 
 def _plain_choice(cell: Part) -> str:
     """The choice among decodings that need no calibration."""
+    if verdict := _lost_to_words(cell):
+        return verdict
     gain = (cell["ranked"] or {}).get("against_enum")
     if gain and _wins(gain) and "ranked" not in cell["collapsed"]:
         return f"Ship `ranked`, the likeliest whole label: against the enum it changes {_changes(gain)}."
@@ -134,6 +139,17 @@ def _plain_choice(cell: Part) -> str:
     if choice in cell["collapsed"]:
         return f"Ship neither the enum nor free text: `{choice}` scores better only by hardly varying."
     return f"{verdict}: {effect}."
+
+
+def _lost_to_words(cell: Part) -> str:
+    """The verdict, if a rule with no model clearly beats every decoding that needs no calibration."""
+    rule, decodings = cell["rules"]["word_overlap"]["pair"], cell["pair"]["interval"].values()
+    if not (rule and decodings and all(rule > (each["high"] or 100) for each in decodings)):
+        return ""
+    return (
+        f"Don't ship this model uncalibrated: matching words, with no model, gets {rule:.1f}% of pairs "
+        f"right, and its best decoding {max(each['percent'] for each in decodings):.1f}%."
+    )
 
 
 def _above_curve(ranked: Part) -> list[str]:

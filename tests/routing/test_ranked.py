@@ -68,6 +68,16 @@ def answered(rows, condition, on_abstain=None, on_call=None):
     return [row | {condition: (on_call if row["gold"] else on_abstain) or row[condition]} for row in rows]
 
 
+def timid(rows):
+    """An enum that calls on under a fifth of the requests that have a tool."""
+    return [row if at % 20 in (1, 3) else row | {"constrained": "None"} for at, row in enumerate(rows)]
+
+
+def worded(rows):
+    """Requests that name their tool."""
+    return [row | {"request": row["gold"] or "Hello"} for row in rows]
+
+
 NO_LABELS = twins(100, label_probs=None)
 
 
@@ -78,6 +88,8 @@ NO_LABELS = twins(100, label_probs=None)
         (twins(), "The bound costs 38.5 points"),
         (twins(50, separation=4, centre=-1), "--max-false-calls 0.1"),
         (twins(separation=9), "Ship the plain enum"),
+        (timid(twins(separation=0.6)), "only by hardly ever calling"),
+        (worded(twins(20)), "matching words, with no model, gets 100.0% of pairs right"),
         (twins(centre=6), "It also gains"),
         (twins(separation=0), "no sign of knowing"),
         (twins(8, separation=0.3), "can't yet tell whether"),
