@@ -59,9 +59,14 @@ class HingeScan:
         self._scores = self._off_line @ self._hinges
 
     def line_p(self) -> float:
-        """The p-value of a straight line."""
-        flipped = self._flipped(self._hinges, self._off_line, _FLIPS)
-        return _p_value((flipped**2).max(axis=1), (self._scores**2).max())
+        """The p-value of a straight line in each cell.
+
+        Each has a slope of its own, or straight cells over different ranges of `x` would add up to a bend.
+        """
+        hinges = _unit(self._off_own_lines(self._hinges))
+        residuals = self._off_own_lines(self._y[:, None])[:, 0]
+        flipped = self._flipped(hinges, residuals, _FLIPS)
+        return _p_value((flipped**2).max(axis=1), ((residuals @ hinges) ** 2).max())
 
     def bend(self) -> Bend:
         """The least-squares knot, and its interval by inverting the test at each knot of the grid."""
@@ -130,6 +135,12 @@ class HingeScan:
         hinges = self._centred(np.maximum(np.subtract.outer(self._x, knots), 0))
         hinges -= self._line @ (self._line.T @ hinges)
         return _unit(hinges)
+
+    def _off_own_lines(self, centred: Floats) -> Floats:
+        spreads = self._by_cell @ self._line**2
+        slopes = self._by_cell @ (self._line * centred) / np.where(spreads > 1e-16, spreads, np.inf)
+        residuals: Floats = centred - self._line * slopes[self._cells]
+        return residuals
 
     def _centred(self, columns: Floats) -> Floats:
         columns -= (self._by_cell @ columns / np.bincount(self._cells)[:, None])[self._cells]

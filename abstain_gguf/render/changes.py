@@ -107,7 +107,10 @@ def penalty(report: Part) -> list[Block]:
     if not curve["bins"]:
         return []
     caption = f"Free − constrained on abstain items, in points{_over(report)}"
-    name = "all pooled cells" if len(report["pool"]["cells"]) > 1 else report["pool"]["cells"][0]
+    name, *others = report["pool"]["cells"]
+    if others:
+        name = "all pooled cells"
+        caption += ". The fit is at their mean level" if curve["fit"] else ""
     figure = Figure(
         "penalty", caption, partial(charts.penalties, {name: curve}), sketch=partial(penalty_sketch, curve)
     )

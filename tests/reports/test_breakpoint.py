@@ -68,6 +68,12 @@ def test_cells_with_different_levels_and_masses_make_no_false_bend():
     assert (curve["verdict"], curve["knot"]) == ("none", None)
 
 
+def test_straight_cells_with_different_slopes_do_not_add_up_to_a_bend():
+    flat = penalised(lambda _: 0.05, 600, masses=TENTHS[:6], model="a")
+    steep = penalised(lambda mass: 1.8 * mass - 0.85, 600, seed=1, masses=TENTHS[5:], model="b")
+    assert curve_of(flat + steep)["verdict"] == "none"
+
+
 @pytest.mark.parametrize(
     ("rows", "reason"),
     [
