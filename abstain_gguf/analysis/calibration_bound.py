@@ -76,14 +76,15 @@ def choose_threshold(scores: Scores, bound: float) -> float:
     """A threshold that keeps as many right calls as the bound allows. At 0 nothing is ever called."""
     abstain = scores.where(scores.abstain)
     sizes = scores.sizes()
-    candidates = np.unique(abstain.p_none)
+    candidates, false_counts = np.unique(np.sort(abstain.p_none), return_index=True)
 
     def unproven(threshold: float) -> bool:
         false_calls = np.bincount(abstain.cluster[abstain.p_none < threshold], minlength=len(sizes))
         return p_value(false_calls, sizes, bound) > 1 - CONFIDENCE
 
     # False calls only grow with the threshold, so the search needs no correction for its many tests.
-    proven = candidates[: bisect_left(candidates, True, key=unproven)]
+    within = int(np.searchsorted(false_counts, bound * sizes.sum()))  # the rest break the bound in the sample
+    proven = candidates[: bisect_left(candidates, True, hi=within, key=unproven)]
     kept = scores.p_none[scores.right_tool & (scores.p_none < proven.max(initial=0.0))]
     if not kept.size:
         return 0.0
