@@ -40,7 +40,7 @@ class Decision:
 class Router:
     """A loaded model and a policy. It can be shared between threads, whose calls take turns.
 
-    The prompt up to the request stays in llama.cpp's cache, so only the first call pays for the tool list.
+    The prompt up to the request stays in llama.cpp's cache, so later calls do not pay for the tool list.
     """
 
     def __init__(
