@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from abstain_gguf.analysis.calibration import HARDLY
+from abstain_gguf.analysis.collapse import loses_to_words
 from abstain_gguf.analysis.frame import KINDS
 from abstain_gguf.analysis.resampling import direction
 
@@ -143,12 +144,12 @@ def _plain_choice(cell: Part) -> str:
 
 def _lost_to_words(cell: Part) -> str:
     """The verdict, if a rule with no model clearly beats every decoding that needs no calibration."""
-    rule, decodings = cell["rules"]["word_overlap"]["pair"], cell["pair"]["interval"].values()
-    if not (rule and decodings and all(rule > (each["high"] or 100) for each in decodings)):
+    rule, decodings = cell["rules"]["word_overlap"]["pair"], cell["pair"]["accuracy"]
+    if not (decodings and all(loses_to_words(cell, name) for name in decodings)):
         return ""
     return (
         f"Don't ship this model uncalibrated: matching words, with no model, gets {rule:.1f}% of pairs "
-        f"right, and its best decoding {max(each['percent'] for each in decodings):.1f}%."
+        f"right, and its best decoding {max(decodings.values()):.1f}%."
     )
 
 

@@ -1,7 +1,7 @@
 """Whether an accuracy was earned: pair accuracy, rules that need no model, and answers that never vary."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -47,6 +47,12 @@ def pair_accuracy(rows: pd.DataFrame, twins: Twins) -> dict[str, Any]:
         "accuracy": {name: each["percent"] for name, each in intervals.items()},
         "interval": intervals,
     }
+
+
+def loses_to_words(cell: Mapping[str, Any], condition: str) -> bool:
+    """Whether matching words gets more pairs right than the top of a condition's interval."""
+    rule, own = cell["rules"]["word_overlap"]["pair"], cell["pair"]["interval"].get(condition)
+    return bool(rule and own and rule > (own["high"] or 100))
 
 
 def rules(rows: pd.DataFrame, twins: Twins) -> dict[str, dict[str, Any]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from abstain_gguf.analysis.collapse import loses_to_words
 from abstain_gguf.analysis.resampling import ALPHA, direction
 from abstain_gguf.render.document import Sentence
 from abstain_gguf.render.numbers import count, delta, interval, number, p_value, percent, signed
@@ -152,16 +153,11 @@ def _parts(cells: Sequence[Part]) -> str:
 
 
 def _rule(cells: Sequence[Part]) -> str:
-    beaten = [
-        (cell, rule, enum["percent"])
-        for cell in cells
-        if (rule := cell["rules"]["word_overlap"]["pair"])
-        and (enum := cell["pair"]["interval"].get("constrained"))
-        and rule > (enum["high"] or 100)
-    ]
+    beaten = [cell for cell in cells if loses_to_words(cell, "constrained")]
     if not beaten:
         return ""
-    cell, rule, enum = beaten[0]
+    cell = beaten[0]
+    rule, enum = cell["rules"]["word_overlap"]["pair"], cell["pair"]["accuracy"]["constrained"]
     where = f" in {len(beaten)} of {len(cells)} cells" if len(cells) > 1 else ""
     return (
         f"Matching words, with no model at all, beats the enum{where}: {percent(rule)} of pairs right "
