@@ -16,7 +16,8 @@ from llama_cpp import Llama, LlamaGrammar
 from abstain_gguf.engine.local import LocalEngine
 from abstain_gguf.engine.machine import usable_cores
 from abstain_gguf.engine.tasks import Chat
-from abstain_gguf.models.resolve import resolve_model
+from abstain_gguf.models.resolve import ModelFile, resolve_model
+from abstain_gguf.routing.estimates import TOLERANCE
 from abstain_gguf.routing.policy import Policy, PolicyModel
 from abstain_gguf.routing.router import Router
 from abstain_gguf.runs.precision import weights_for
@@ -29,6 +30,7 @@ from abstain_gguf.suites.sampling import lot
 
 TOOLS = 20
 WARM_UP = 2
+THRESHOLD = 0.3  # about what `calibrate --max-false-calls 0.1` gives for the English runs in results/
 
 Contender = Callable[[Sequence[str]], object]
 
@@ -43,6 +45,13 @@ def workload(lang: str, count: int) -> tuple[tuple[Tool, ...], list[str]]:
     if len(chosen) < count:
         raise click.UsageError(f"That takes {count} requests, and the suite has {len(chosen)}.")
     return tools, sorted((item.request for item in chosen), key=lot)
+
+
+def policy_for(
+    model: ModelFile, precision: str, lang: str, tools: tuple[Tool, ...], threshold: float
+) -> Policy:
+    named = PolicyModel(model.name, model.sha256)
+    return Policy(threshold, named, precision, None, default_prompt(lang), ABSTAIN_WORD, lang, tools)
 
 
 def plain_call(llama: Llama, render: Callable[[str], str], tools: Sequence[Tool]) -> Contender:
@@ -87,23 +96,28 @@ def race(contenders: dict[str, Contender], requests: Sequence[str], batch: int) 
 @click.option("--batch", type=click.IntRange(min=1), default=32, show_default=True)
 @click.option("--rounds", type=click.IntRange(min=1), default=3, show_default=True)
 @click.option("--threads", type=click.IntRange(min=1), default=usable_cores)
-@click.option("--threshold", type=click.FloatRange(0, 1), default=0.5, show_default=True)
+@click.option("--threshold", type=click.FloatRange(0, 1), default=THRESHOLD, show_default=True)
+@click.option("--tolerance", type=click.FloatRange(0, 1), default=TOLERANCE, show_default=True)
 def main(
-    spec: str, precision: str, lang: str, batch: int, rounds: int, threads: int, threshold: float
+    spec: str,
+    precision: str,
+    lang: str,
+    batch: int,
+    rounds: int,
+    threads: int,
+    threshold: float,
+    tolerance: float,
 ) -> None:
     model = resolve_model(spec)
     weights = weights_for(model, precision)
     tools, requests = workload(lang, WARM_UP + batch * rounds)
-    prompt = default_prompt(lang)
-    policy = Policy(
-        threshold, PolicyModel(model.name, model.sha256), precision, None, prompt, ABSTAIN_WORD, lang, tools
-    )
+    policy = policy_for(model, precision, lang, tools, threshold)
 
     with ExitStack() as stack:
-        engines = [LocalEngine(weights, threads=threads, gpu_layers=0) for _ in range(4)]
+        engines = [LocalEngine(weights, threads=threads, gpu_layers=0) for _ in range(2)]
 
         def render(request: str) -> str:
-            return engines[0].render(Chat(fill(prompt, request, tools, ABSTAIN_WORD)))
+            return engines[0].render(Chat(fill(policy.prompt, request, tools, ABSTAIN_WORD)))
 
         files = {"plain grammar call": model.path}
         if weights != model.path:  # shows how much of the gain is the widening
@@ -112,15 +126,9 @@ def main(
             name: plain_call(stack.enter_context(closing(load_llama(path, threads))), render, tools)
             for name, path in files.items()
         }
-        for probabilities, remark, own in (
-            (True, "", engines[:2]),
-            (False, ", no probabilities", engines[2:]),
-        ):
-            single, batched = (
-                stack.enter_context(Router(policy, e, probabilities=probabilities)) for e in own
-            )
-            contenders[f"route{remark}"] = lambda some, router=single: list(map(router.route, some))
-            contenders[f"route_many{remark}"] = batched.route_many
+        single, batched = (stack.enter_context(Router(policy, e, tolerance=tolerance)) for e in engines)
+        contenders["route"] = lambda some: list(map(single.route, some))
+        contenders["route_many"] = batched.route_many
         times = race(contenders, requests, batch)
 
     click.echo(f"{model.name}, {precision}, {lang}, {threads} threads, {rounds} rounds of {batch} requests\n")

@@ -10,6 +10,7 @@ from typing import cast
 import click
 
 from abstain_gguf.errors import InputError
+from abstain_gguf.routing.estimates import TOLERANCE
 
 
 @click.command()
@@ -20,9 +21,11 @@ from abstain_gguf.errors import InputError
 @click.option("--threads", type=click.IntRange(min=1), help="CPU threads.  [default: the usable cores]")
 @click.option("--gpu-layers", type=int, help="Layers to put on the GPU.")
 @click.option(
-    "--probabilities/--no-probabilities",
-    default=True,
-    help="Without them the decisions are the same, and come sooner.",
+    "--tolerance",
+    type=click.FloatRange(0, 1),
+    default=TOLERANCE,
+    show_default=True,
+    help='The largest "margin" to allow. Lower is slower, and no decision depends on it.',
 )
 def command(
     policy: Path,
@@ -31,11 +34,12 @@ def command(
     model: str | None,
     threads: int | None,
     gpu_layers: int | None,
-    probabilities: bool,
+    tolerance: float,
 ) -> None:
     """Choose a tool, or none, as a calibrated policy says.
 
-    Prints a line of JSON with "tool" (null for none), "p_none" and "probabilities".
+    Prints a line of JSON with "tool" (null for none), "p_none", "probabilities", and "margin": the most that
+    a probability can be off, because unlikely tools are estimated.
 
     With no REQUEST it answers each line of stdin as it arrives. A line is a JSON string, or an object with
     "request" and optionally "id" and "tools". A bad line is answered with "error", and the exit code is 2.
@@ -48,7 +52,7 @@ def command(
     from abstain_gguf.routing.stream import answers
 
     with Router.from_policy(
-        policy, tools=tools, model=model, threads=threads, gpu_layers=gpu_layers, probabilities=probabilities
+        policy, tools=tools, model=model, threads=threads, gpu_layers=gpu_layers, tolerance=tolerance
     ) as router:
         if request is not None:
             click.echo(json.dumps(asdict(router.route(request))))

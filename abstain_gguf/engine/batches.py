@@ -3,6 +3,9 @@
 llama.cpp attends to each sequence's own cells only when every sequence in a batch has the same number
 of tokens. Otherwise each token scans the cells of all of them, which can triple its cost. So decode
 steps are never mixed with prefill, and drafts bring all lanes of a decode step to the same length.
+
+Ranking is the exception. Its next tokens are known, so a few prompts fill a batch by themselves, and
+then have few cells to scan. They are packed with prompts, which also gets them the quicker attention.
 """
 
 from collections.abc import Sequence
@@ -31,12 +34,25 @@ class Step:
 
 def next_batch(lanes: Sequence[Lane], *, drafts: bool) -> list[Step]:
     """Prompts first, so that decode steps run with as many lanes as there can be."""
+    if drafts and known_tokens(lanes):
+        return _packed(lanes, drafts)
     if prefilling := [lane for lane in lanes if lane.pending > (_NEAR if drafts else 1)]:
-        return _prefill(prefilling, drafts)
+        return _packed(prefilling, drafts)
     return _drafted(lanes) if drafts else [Step(lane, 1) for lane in lanes[:BATCH]]
 
 
-def _prefill(lanes: Sequence[Lane], drafts: bool) -> list[Step]:
+def known_tokens(lanes: Sequence[Lane]) -> int:
+    """The tokens that lanes are sure to need next; 0 if any is writing, and so has to guess."""
+    count = 0
+    for lane in lanes:
+        guesses = [walker.guess() for walker in lane.walkers]
+        if not guesses or any(chance < 1 for _, chance in guesses):
+            return 0
+        count += lane.pending + len(guesses[0][0])
+    return count
+
+
+def _packed(lanes: Sequence[Lane], drafts: bool) -> list[Step]:
     """A full batch of one long prompt, or else short suffixes packed together with their certain guesses."""
     if long := next((lane for lane in lanes if lane.pending >= BATCH), None):
         return [Step(long, BATCH)]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from abstain_gguf.engine.context import Context
+from abstain_gguf.engine.context import BATCH, Context
 from abstain_gguf.engine.tokens import Tokens, distinct_length, shared_length
 from abstain_gguf.engine.walker import Walker
 
@@ -75,6 +75,15 @@ class Lanes:
                 self.drop(lane)
         elif lane.path != prompt:
             self.drop(lane)
+
+    def drop_outdated(self) -> None:
+        """Drop idle lanes that add little to the newest. Cells in use slow down every packed batch."""
+        if self.context.can_rewind:
+            newest = self.active[-1]
+            for lane in list(self.idle):
+                shared = min(shared_length(lane.path, newest.path), newest.cached)
+                if lane.cached - shared <= min(shared, BATCH):
+                    self.drop(lane)
 
     def drop(self, lane: Lane) -> None:
         (self.active if lane in self.active else self.idle).remove(lane)

@@ -17,6 +17,7 @@ from abstain_gguf.engine.writer import Writer
 
 CACHE_BYTES = 1_050_000_000  # unless one prompt alone needs more
 _MOST_CELLS = 32_768
+_KEPT_PROMPTS = 4
 _PAGE = 256  # llama.cpp rounds the cache up to a multiple of this
 
 
@@ -76,23 +77,25 @@ class LocalEngine:
         vocabulary = self.prompter.vocabulary
         if isinstance(task, Generate):
             return Writer(task, prompt, vocabulary)
-        labels = {label: self.prompter.label(task.chat, label) for label in task.labels}
-        return Ranker(task, prompt, labels, vocabulary)
+        return Ranker(task, prompt, self.prompter.labels(task), vocabulary)
 
     def _scheduler_for(self, walkers: Sequence[Walker], keep: bool) -> Scheduler:
         least = max(len(walker.path) + walker.budget for walker in walkers) + BATCH
         wanted = distinct_length(w.path for w in walkers) + sum(w.budget for w in walkers) + BATCH
         affordable = min(CACHE_BYTES // (2 * self.model.cache_width), _MOST_CELLS)
         # A prompt that is near the limit by itself still leaves room for a few replies beside it.
-        cells = _padded(min(wanted, max(affordable, least + 4 * _PAGE)))
-        if keep and self._scheduler and self._scheduler.context.cells >= cells:
-            return self._scheduler
+        roomy = least + 4 * _PAGE
+        if keep:
+            if self._scheduler and self._scheduler.context.cells >= least + _PAGE:
+                return self._scheduler
+            wanted = max(_KEPT_PROMPTS * least, roomy)  # whatever the batch, so that it need not grow
+        cells = _padded(min(wanted, max(affordable, roomy)))
         if self._scheduler and self._scheduler.context.cells == cells:
             context = self._scheduler.context
             context.clear()
         else:
             self._free_cache()
-            context = self._context(cells + 2 * _PAGE * keep, _padded(least))
+            context = self._context(cells, _padded(least))
         self._scheduler = Scheduler(context)
         return self._scheduler
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
@@ -18,6 +19,7 @@ from abstain_gguf.errors import InputError
 _BREAK = "\ud800"
 # Some tokenizers match with std::regex, which overflows the stack on a very long word or gap.
 _ENDLESS = re.compile(r"[^\s\ud800]{2000}|\s{2000}")
+_LABELS = 4096  # whose tokens are remembered
 _MOST_CHARACTERS_PER_TOKEN = 32  # far above any real text; longer prompts are not worth tokenising
 
 
@@ -49,6 +51,7 @@ class Prompter:
         # Each alternative starts with a plain character, so that `re` can skip to the next such one.
         starts = (f"{re.escape(text[0])}(?={re.escape(text[1:])})" for text in specials)
         self._special = re.compile("|".join(starts) or "(?!)")
+        self._spelling = lru_cache(_LABELS)(self._spell)
         if "a probe" not in self.render(Chat("a probe")):
             raise self._broken("it leaves the user's message out of the prompt")
 
@@ -64,12 +67,10 @@ class Prompter:
             return chr(vocabulary.bos) + tokens
         return tokens
 
-    def label(self, chat: Chat, label: str) -> Tokens:
-        """The tokens of `label` as the start of the reply."""
-        vocabulary = self.vocabulary
-        spaced = vocabulary.adds_space and not self.render(chat)[-1].isspace()
-        first, *rest = self._guarded(" " * spaced + label).split(_BREAK)
-        return "".join(vocabulary.continuation(part) for part in (first, *rest))
+    def labels(self, task: Rank) -> dict[str, Tokens]:
+        """The tokens of each label as the start of the reply."""
+        spaced = self.vocabulary.adds_space and not self.render(task.chat)[-1].isspace()
+        return {label: self._spelling(" " * spaced + label) for label in task.labels}
 
     def check(self, task: Generate | Rank) -> None:
         """Refuse a task that would not fit the model's context. Nothing is ever truncated."""
@@ -87,6 +88,9 @@ class Prompter:
             f"the prompt is {length} and the reply may take {reply:,} tokens, but the model holds "
             f"{self._limit:,}. Shorten it, show fewer tools (--candidates), or lower --max-tokens."
         )
+
+    def _spell(self, text: str) -> Tokens:
+        return "".join(map(self.vocabulary.continuation, self._guarded(text).split(_BREAK)))
 
     def _marked(self, chat: Chat) -> str:
         user = self._guarded(chat.user)

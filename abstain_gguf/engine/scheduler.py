@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from abstain_gguf.engine.batches import Step, next_batch
-from abstain_gguf.engine.context import Context, Feed
+from abstain_gguf.engine.batches import Step, known_tokens, next_batch
+from abstain_gguf.engine.context import BATCH, Context, Feed
 from abstain_gguf.engine.lanes import Lane, Lanes
 from abstain_gguf.engine.logits import Logits
 from abstain_gguf.engine.tokens import Tokens, shared_length
@@ -48,8 +48,14 @@ class Scheduler:
         width = self.context.sequences // 2  # the rest are for forks
         prefilling = any(lane.pending > 1 for lane in lanes.active)
         if not self._forks and (prefilling or len(lanes.active) <= width - _REFILL):
-            while self._prompts and len(lanes.active) < width and self._place(self._prompts):
-                pass
+            while self._prompts and len(lanes.active) < width and not self._packed_full():
+                if not self._place(self._prompts):
+                    break
+                lanes.drop_outdated()
+
+    def _packed_full(self) -> bool:
+        """More prompts would only wait, and leave more cells for each token to scan."""
+        return self.context.can_rewind and known_tokens(self._lanes.active) >= BATCH
 
     def _place(self, queue: deque[list[Walker]]) -> bool:
         """Give the first group in a queue a lane, unless it has to wait."""

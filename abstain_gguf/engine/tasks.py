@@ -35,8 +35,8 @@ class Rank:
     chat: Chat
     labels: tuple[str, ...]  # the last one is never cut, however unlikely
     tolerance: float = 0.01  # what is cut weighs at most this share of the other labels together
-    # With a threshold, the tolerance is a share of all the labels. And a cut never changes whether the last
-    # label reaches the threshold or, where it does not, which other label is the likeliest.
+    # With a threshold, the tolerance is the largest margin instead. And a cut never changes whether the
+    # last label reaches the threshold or, where it does not, which other label is the likeliest.
     threshold: float | None = None
 
 
@@ -80,6 +80,8 @@ class Ranking:
 
     probabilities: Mapping[str, float]
     cut: float  # at most this share belongs to labels that were cut
+    margin: float  # whatever those labels weigh, no probability moves by more than this
+    steps: Mapping[str, tuple[float, ...]]  # log-probabilities of a label's tokens and its end, up to any cut
 
 
 class Engine(Protocol):

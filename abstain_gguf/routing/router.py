@@ -1,15 +1,16 @@
 """Choosing a tool, or none, as a policy says."""
 
-import math
 import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from abstain_gguf.engine.tasks import Rank
+from abstain_gguf.engine.tasks import Rank, Ranking
 from abstain_gguf.errors import AbstainError, InputError
+from abstain_gguf.routing.estimates import NEGLIGIBLE, PROBE, TOLERANCE, completed
 from abstain_gguf.routing.locate import find_model
 from abstain_gguf.routing.policy import Policy, likeliest_tool, read_policy
 from abstain_gguf.runs.precision import weights_for
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     from abstain_gguf.engine.local import LocalEngine
 
 BATCH = 64  # requests; another thread waits for no more than these
-MOST_CUT = 0.02  # so no probability is further than this from the whole ranking's
+_LISTS = 64  # tool lists whose probes are kept
 
 # A file, or what such a file holds: tools in any format that `run --tools` reads.
 Tools = str | os.PathLike[str] | Sequence[Tool | Mapping[str, Any]] | Mapping[str, Any]
@@ -33,8 +34,9 @@ class Decision:
     """What to do with a request. `tool` is None when no tool should be called."""
 
     tool: str | None
-    p_none: float | None = None  # None, like the next, from a router with `probabilities=False`
-    probabilities: Mapping[str, float] | None = None  # of each tool and of the abstain word
+    p_none: float
+    probabilities: Mapping[str, float]  # of each tool and of the abstain word
+    margin: float  # no probability is further than this from what scoring every tool would give
 
 
 class Router:
@@ -44,14 +46,20 @@ class Router:
     """
 
     def __init__(
-        self, policy: Policy, engine: "LocalEngine", tools: Tools | None = None, *, probabilities: bool = True
+        self,
+        policy: Policy,
+        engine: "LocalEngine",
+        tools: Tools | None = None,
+        *,
+        tolerance: float = TOLERANCE,
     ) -> None:
         """Take over an engine that holds the policy's model. `from_policy` finds, checks and loads one."""
         self.policy = policy
         self.tools = _allowed(policy, tools)
         self._study = Selection(Decoding(("ranked",)), policy.prompt, policy.abstain_word)
-        self._probabilities = probabilities
+        self._tolerance = _checked(tolerance)
         self._engine: LocalEngine | None = engine
+        self._probed = lru_cache(_LISTS)(lambda task: engine.run([task], keep=True)[0])
         self._lock = threading.Lock()
 
     @classmethod
@@ -63,12 +71,12 @@ class Router:
         model: str | Path | None = None,
         threads: int | None = None,
         gpu_layers: int | None = None,
-        probabilities: bool = True,
+        tolerance: float = TOLERANCE,
     ) -> Self:
         """Load the model that a policy was calibrated on, with the same precision, template and prompt.
 
         `model` says where it is, and is refused if its hash differs. `tools` is for a policy with no list.
-        Without `probabilities` the decisions are the same, and scoring stops as soon as each is certain.
+        `tolerance` is the largest `Decision.margin` to allow. It changes the speed, and no decision.
         """
         from abstain_gguf.engine.local import LocalEngine
 
@@ -79,10 +87,10 @@ class Router:
                 f"be repeated here. In the engine that made them, call a tool when P({policy.abstain_word}) "
                 f"is below {policy.threshold}; or calibrate on a folder from `abstain-gguf run`."
             )
-        listed = _allowed(policy, tools)  # before the slow part
+        listed, tolerance = _allowed(policy, tools), _checked(tolerance)  # before the slow part
         weights = weights_for(find_model(policy.model, Path(path), model), policy.precision)
         engine = LocalEngine(weights, threads=threads, gpu_layers=gpu_layers, template=policy.chat_template)
-        return cls(policy, engine, listed, probabilities=probabilities)
+        return cls(policy, engine, listed, tolerance=tolerance)
 
     def route(self, request: str, tools: Tools | None = None) -> Decision:
         """The tool for one request, or none."""
@@ -96,14 +104,14 @@ class Router:
         if listed is None:
             raise InputError("This policy has no tool list. Give one with --tools (tools= in Python).")
         tasks = [self._task(request, listed) for request in requests]
-        names = [tool.name for tool in listed]
         decisions = []
         for start in range(0, len(tasks), BATCH):
             with self._lock:
                 if self._engine is None:
                     raise AbstainError("This router has been closed.")
                 rankings = self._engine.run(tasks[start : start + BATCH], keep=True)
-            decisions += [self._decide(ranking.probabilities, names) for ranking in rankings]
+                probe = replace(self._task(PROBE, listed), tolerance=0)
+                decisions += [self._decide(ranking, probe) for ranking in rankings]
         return decisions
 
     def close(self) -> None:
@@ -128,13 +136,21 @@ class Router:
             raise InputError("The request is not UTF-8 text. Convert it first.") from error
         # The suite readers strip requests too, so the model sees what it was calibrated on.
         task = self._study.rank_task(request.strip(), tools, self.policy.lang)
-        tolerance = MOST_CUT if self._probabilities else math.inf
-        return replace(task, threshold=self.policy.threshold, tolerance=tolerance)
+        return replace(task, threshold=self.policy.threshold, tolerance=self._tolerance)
 
-    def _decide(self, probabilities: Mapping[str, float], names: list[str]) -> Decision:
+    def _decide(self, ranking: Ranking, probe: Rank) -> Decision:
+        *names, _ = probe.labels
+        sure = ranking.margin <= NEGLIGIBLE  # so a sure model never pays for the probe
+        probabilities = ranking.probabilities if sure else completed(ranking, self._probed(probe))
         p_none = probabilities[self.policy.abstain_word]
         tool = likeliest_tool(probabilities, names) if p_none < self.policy.threshold else None
-        return Decision(tool, p_none, probabilities) if self._probabilities else Decision(tool)
+        return Decision(tool, p_none, probabilities, ranking.margin)
+
+
+def _checked(tolerance: float) -> float:
+    if not isinstance(tolerance, int | float) or not 0 <= tolerance <= 1:
+        raise InputError(f"The tolerance must be a number from 0 to 1, not {tolerance!r}.")
+    return tolerance
 
 
 def _allowed(policy: Policy, tools: Tools | None) -> tuple[Tool, ...] | None:

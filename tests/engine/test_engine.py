@@ -1,5 +1,4 @@
 import json
-import math
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -117,10 +116,30 @@ def test_keep_leaves_a_shared_start_in_the_cache(engine):
     assert engine.prefilled - before < 30
 
 
+def test_a_kept_start_survives_a_larger_batch_and_other_lists(engine):
+    leads = [f"{name} list of tools " * 12 for name in ("one", "another")]
+    for lead in leads:
+        engine.run([Rank(Chat(lead + "first"), ("alpha", "None"))], keep=True)
+    for lead in leads:
+        tasks = [Rank(Chat(f"{lead}{n}" + " request" * 8), ("alpha", "None")) for n in range(64)]
+        engine.run(tasks, keep=True)
+    before = engine.prefilled
+    engine.run([Rank(Chat(lead + "last"), ("alpha", "None")) for lead in leads], keep=True)
+    assert engine.prefilled - before < 60
+
+
+def test_whole_labels_are_scored_in_one_decode(engine, monkeypatch):
+    decodes = []
+    monkeypatch.setattr(engine, "on_progress", decodes.append)
+    (ranking,) = engine.run([Rank(Chat("Pick."), ("a_long_name", "brief", "None"), tolerance=0, threshold=0)])
+    assert all(ranking.probabilities.values())
+    assert decodes == [0, 1]
+
+
 def test_the_last_label_is_scored_in_the_decode_of_its_prompt(engine, monkeypatch):
     decodes = []
     monkeypatch.setattr(engine, "on_progress", decodes.append)
-    (ranking,) = engine.run([Rank(Chat("Pick."), ("alpha", "None"), tolerance=math.inf, threshold=0)])
+    (ranking,) = engine.run([Rank(Chat("Pick."), ("alpha", "None"), tolerance=1, threshold=0)])
     assert ranking.probabilities["None"] == 1
     assert decodes == [1]
 
@@ -131,7 +150,7 @@ def test_sentencepiece_gets_one_bos_and_its_leading_space(tmp_path):
         tokens = [ord(token) for token in engine.prompter.tokenize(chat)]
         assert [token for token in tokens if token < 3] == [vocabulary.bos]
         assert b"".join(map(vocabulary.piece, tokens)) == b"<s> [INST] say </s> and <s> [/INST]"
-        assert vocabulary.piece(ord(engine.prompter.label(chat, "a"))) == b" a"
+        assert vocabulary.piece(ord(engine.prompter.labels(Rank(chat, ("a",)))["a"])) == b" a"
         tasks = [Generate(chat, 9, enum_grammar(["a"]), True, temperature=50, seed=n) for n in range(20)]
         assert {reply.text.rstrip() for reply in engine.run(tasks)} == {"a"}
 

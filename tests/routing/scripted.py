@@ -28,7 +28,7 @@ class Scripted:
         self.batches += [requests] * bool(requests)
         self.busy = False
         return [
-            Ranking(dict.fromkeys(task.labels, 0.0) | {task.labels[-2]: 1 - p, task.labels[-1]: p}, 0.0)
+            Ranking(dict.fromkeys(task.labels, 0.0) | {task.labels[-2]: 1 - p, task.labels[-1]: p}, 0, 0, {})
             for task, p in zip(tasks, map(float, requests), strict=True)
         ]
 

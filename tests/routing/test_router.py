@@ -11,9 +11,8 @@ import pytest
 
 from abstain_gguf import AbstainError, InputError, Router
 from abstain_gguf.routing.policy import read_policy, write_policy
-from abstain_gguf.routing.router import MOST_CUT, Decision
 from tests.random_models import Shape, write_model
-from tests.routing.scripted import FORMAT_1, Scripted, scripted_router
+from tests.routing.scripted import FORMAT_1, scripted_router
 
 POLICY = Path("policy.json")
 PAY = [{"type": "function", "function": {"name": "pay", "description": "Pay a bill."}}]
@@ -101,9 +100,10 @@ def test_a_closed_router_says_so():
         router.route("0.1")
 
 
-def test_without_probabilities_none_are_given():
-    router = Router(scripted_router()[0].policy, Scripted(), probabilities=False)
-    assert router.route_many(["0.1", "0.9"]) == [Decision("change_address"), Decision(None)]
+@pytest.mark.parametrize("tolerance", [-0.1, 2, float("nan"), "0.1", None])
+def test_a_bad_tolerance_is_refused_before_the_model_is_loaded(tolerance):
+    with pytest.raises(InputError, match="tolerance must be a number from 0 to 1"):
+        Router.from_policy(FORMAT_1, model="absent.gguf", tolerance=tolerance)
 
 
 @pytest.fixture
@@ -129,8 +129,11 @@ def test_a_policy_moves_with_its_model_and_repeats_the_run(cli, own_run, tmp_pat
         shutil.move(folder, "moved")
 
     row = json.loads(cli("show", "--item", "p001-call", "--format", "jsonl").stdout)
-    answer = json.loads(cli("route", "moved/ship/policy.json", row["request"], "--threads", 1).stdout)
-    assert answer["probabilities"] == pytest.approx(row["label_probs"], abs=MOST_CUT)
+    for tolerance in (0, 1):
+        asked = ("moved/ship/policy.json", row["request"], "--threads", 1, "--tolerance", tolerance)
+        answer = json.loads(cli("route", *asked).stdout)
+        assert answer["margin"] <= tolerance
+        assert answer["probabilities"] == pytest.approx(row["label_probs"], abs=answer["margin"] + 0.01)
     assert list(answer["probabilities"]) == ["날씨", "날씨_주간", "nothing"]
 
 
