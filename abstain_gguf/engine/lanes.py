@@ -76,13 +76,17 @@ class Lanes:
         elif lane.path != prompt:
             self.drop(lane)
 
-    def drop_outdated(self) -> None:
-        """Drop idle lanes that add little to the newest. Cells in use slow down every packed batch."""
+    def drop_outdated(self, *, keep: bool) -> None:
+        """Drop idle lanes for the newest prompt's sake, since cells in use slow down every packed batch.
+
+        Prompts come in sorted order, so the rest can copy from the newest. With `keep` others will come
+        later, and a lane goes only if it adds little to the newest.
+        """
         if self.context.can_rewind:
             newest = self.active[-1]
             for lane in list(self.idle):
                 shared = min(shared_length(lane.path, newest.path), newest.cached)
-                if lane.cached - shared <= min(shared, BATCH):
+                if not keep or lane.cached - shared <= min(shared, BATCH):
                     self.drop(lane)
 
     def drop(self, lane: Lane) -> None:

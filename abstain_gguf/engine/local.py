@@ -64,7 +64,7 @@ class LocalEngine:
         scheduler = self._scheduler_for(walkers, keep)
         before = scheduler.prefilled
         try:
-            for _ in scheduler.run(walkers):
+            for _ in scheduler.run(walkers, keep=keep):
                 if self.on_progress:
                     self.on_progress(sum(state.result is not None for state in states) / len(states))
         except BaseException:

@@ -25,12 +25,12 @@ class Scheduler:
         self._prompts: deque[list[Walker]] = deque()  # each group shares a path
         self._forks: deque[list[Walker]] = deque()
 
-    def run(self, walkers: Iterable[Walker]) -> Iterator[None]:
-        """Walk every walker to its end, yielding after each decode."""
+    def run(self, walkers: Iterable[Walker], *, keep: bool) -> Iterator[None]:
+        """Walk every walker to its end, yielding after each decode. `keep` spares prompts for later runs."""
         # In sorted order, each prompt follows the one that it has most in common with.
         self._prompts.extend(sorted(_by_path(walkers), key=lambda group: group[0].path))
         while self._prompts or self._forks or self._lanes.active:
-            self._admit()
+            self._admit(keep)
             steps = next_batch(self._lanes.active, drafts=self.context.can_rewind)
             rows = self.context.decode([_feed(step) for step in steps])
             if rows is None:
@@ -40,7 +40,7 @@ class Scheduler:
                 self._advance(step, own_rows)
             yield
 
-    def _admit(self) -> None:
+    def _admit(self, keep: bool) -> None:
         """Forks come first, since they finish work that has been started."""
         lanes = self._lanes
         while self._forks and self._place(self._forks):
@@ -51,7 +51,7 @@ class Scheduler:
             while self._prompts and len(lanes.active) < width and not self._packed_full():
                 if not self._place(self._prompts):
                     break
-                lanes.drop_outdated()
+                lanes.drop_outdated(keep=keep)
 
     def _packed_full(self) -> bool:
         """More prompts would only wait, and leave more cells for each token to scan."""
