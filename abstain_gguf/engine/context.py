@@ -1,7 +1,8 @@
 """llama.cpp's cache of sequences, and one decode over it."""
 
 import ctypes
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import llama_cpp
@@ -38,6 +39,7 @@ class Context:
 
     def __init__(self, model: Model, cells: int, threads: int) -> None:
         self.cells = cells
+        self.threads = threads
         self.can_rewind = model.can_rewind
         self.sequences = 24 if model.is_recurrent else BATCH  # recurrent states take much memory
         params = llama_cpp.llama_context_default_params()
@@ -94,6 +96,23 @@ class Context:
         """Make an empty sequence the first `length` tokens of another."""
         llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
         self._check(target, length)
+
+    def take(self, other: "Context", source: int, target: int, length: int) -> None:
+        """Make an empty sequence a copy of a whole one in another cache."""
+        size = llama_cpp.llama_state_seq_get_size(other._pointer, source)
+        state = (ctypes.c_uint8 * size)()
+        llama_cpp.llama_state_seq_get_data(other._pointer, state, size, source)
+        llama_cpp.llama_state_seq_set_data(self._pointer, state, size, target)
+        self._check(target, length)
+
+    @contextmanager
+    def using(self, threads: int) -> Iterator[None]:
+        """Decode with another number of threads for a while."""
+        llama_cpp.llama_set_n_threads(self._pointer, threads, threads)
+        try:
+            yield
+        finally:
+            llama_cpp.llama_set_n_threads(self._pointer, self.threads, self.threads)
 
     def cut(self, sequence: int, length: int) -> None:
         """Keep the first `length` tokens of a sequence."""

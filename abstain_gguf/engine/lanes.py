@@ -57,6 +57,17 @@ class Lanes:
                 self.idle.append(donor)
         self.active.append(lane)
 
+    def holder(self, path: Tokens) -> Lane | None:
+        """An idle lane that starts with `path`."""
+        return next((lane for lane in self.idle if lane.path.startswith(path)), None)
+
+    def adopt(self, lane: Lane, source: Context) -> None:
+        """Hold only a copy of an idle lane of another cache, of the same size."""
+        for old in list(self.idle):
+            self.drop(old)
+        self.idle.append(copy := Lane(self.unused.pop(), lane.path, lane.cached))
+        self.context.take(source, lane.sequence, copy.sequence, lane.cached)
+
     def cut(self, lane: Lane, path: Tokens) -> None:
         """Make a lane hold only `path`, which it starts with."""
         if len(path) < lane.cached:

@@ -1,6 +1,7 @@
 """The engine, on this machine."""
 
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from abstain_gguf.engine.ranker import Ranker
 from abstain_gguf.engine.scheduler import Scheduler
 from abstain_gguf.engine.tasks import Chat, Generate, Rank
 from abstain_gguf.engine.tokens import distinct_length
+from abstain_gguf.engine.twin import FEWEST, Twin
 from abstain_gguf.engine.walker import Walker
 from abstain_gguf.engine.writer import Writer
 
@@ -39,9 +41,10 @@ class LocalEngine:
             self.model.close()
             raise
         self.on_progress: Callable[[float], None] | None = None  # told the share of tasks done
-        self.prefilled = 0  # prompt tokens decoded so far
+        self.prefilled = 0  # prompt tokens decoded so far, apart from a twin's half
         self._threads = threads or machine.usable_cores()
         self._scheduler: Scheduler | None = None
+        self._twin: Twin | None = None
 
     def render(self, chat: Chat) -> str:
         """The prompt as the model sees it."""
@@ -63,10 +66,13 @@ class LocalEngine:
         walkers: list[Walker] = [state.root if isinstance(state, Ranker) else state for state in states]
         scheduler = self._scheduler_for(walkers, keep)
         before = scheduler.prefilled
+        many = keep and len(tasks) >= FEWEST and all(isinstance(task, Rank) for task in tasks)
+        twin = self._twin_of(scheduler) if many else None
         try:
-            for _ in scheduler.run(walkers, keep=keep):
-                if self.on_progress:
-                    self.on_progress(sum(state.result is not None for state in states) / len(states))
+            with closing(twin.run(walkers) if twin else scheduler.run(walkers, keep=keep)) as decodes:
+                for _ in decodes:
+                    if self.on_progress:
+                        self.on_progress(sum(state.result is not None for state in states) / len(states))
         except BaseException:
             self._free_cache()  # its lanes were left half-way
             raise
@@ -82,14 +88,14 @@ class LocalEngine:
     def _scheduler_for(self, walkers: Sequence[Walker], keep: bool) -> Scheduler:
         least = max(len(walker.path) + walker.budget for walker in walkers) + BATCH
         wanted = distinct_length(w.path for w in walkers) + sum(w.budget for w in walkers) + BATCH
-        affordable = min(CACHE_BYTES // (2 * self.model.cache_width), _MOST_CELLS)
         # A prompt that is near the limit by itself still leaves room for a few replies beside it.
         roomy = least + 4 * _PAGE
         if keep:
             if self._scheduler and self._scheduler.context.cells >= least + _PAGE:
                 return self._scheduler
             wanted = max(_KEPT_PROMPTS * least, roomy)  # whatever the batch, so that it need not grow
-        cells = _padded(min(wanted, max(affordable, roomy)))
+        cells = _padded(min(wanted, max(self._affordable, roomy)))
+        self._free_twin()
         if self._scheduler and self._scheduler.context.cells == cells:
             context = self._scheduler.context
             context.clear()
@@ -98,6 +104,18 @@ class LocalEngine:
             context = self._context(cells, _padded(least))
         self._scheduler = Scheduler(context)
         return self._scheduler
+
+    @property
+    def _affordable(self) -> int:
+        return min(CACHE_BYTES // (2 * self.model.cache_width), _MOST_CELLS)
+
+    def _twin_of(self, scheduler: Scheduler) -> Twin | None:
+        """Only on a CPU whose threads split evenly, and where a second cache is affordable too."""
+        cells = scheduler.context.cells
+        suits = self.model.can_rewind and not self.model.on_gpu and self._threads % 2 == 0
+        if not self._twin and suits and 2 * cells <= self._affordable:
+            self._twin = Twin(scheduler, Context(self.model, cells, self._threads // 2))
+        return self._twin
 
     def _context(self, cells: int, least: int) -> Context:
         """As large a cache as fits, which on a small GPU may be less than was asked for."""
@@ -108,7 +126,13 @@ class LocalEngine:
                 raise
             return self._context(max(least, _padded(cells // 2)), least)
 
+    def _free_twin(self) -> None:
+        if self._twin:
+            self._twin.close()
+            self._twin = None
+
     def _free_cache(self) -> None:
+        self._free_twin()
         if self._scheduler:
             self._scheduler.context.close()
             self._scheduler = None

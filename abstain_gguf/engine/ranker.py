@@ -45,7 +45,7 @@ class Ranker:
         self.result: Ranking | None = None
         self.last = task.labels[-1]
         self._task = task
-        self._vocabulary = vocabulary
+        self._line_ends = vocabulary.line_ends  # now, since walking may be on another thread
         self._found: dict[str, float] = {}  # log-probabilities
         self._steps: dict[str, tuple[float, ...]] = dict.fromkeys(task.labels, ())
         self._walking = [self.root]
@@ -60,7 +60,7 @@ class Ranker:
                 following.setdefault(rest[0], {})[label] = rest[1:]
                 step = float(logits.values[ord(rest[0])]) - logits.log_total
             else:
-                step = logits.log_probability(self._vocabulary.line_ends)
+                step = logits.log_probability(self._line_ends)
                 self._found[label] = branch.log_probability + step
             self._steps[label] += (step,)
         woken: list[Branch] = []

@@ -1,7 +1,7 @@
 """Moving many walkers through the model together: admit, decode, advance."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 
 from abstain_gguf.engine.batches import Step, known_tokens, next_batch
 from abstain_gguf.engine.context import BATCH, Context, Feed
@@ -21,17 +21,17 @@ class Scheduler:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.prefilled = 0  # prompt tokens decoded
-        self._lanes = Lanes(context)
+        self.lanes = Lanes(context)
         self._prompts: deque[list[Walker]] = deque()  # each group shares a path
         self._forks: deque[list[Walker]] = deque()
 
-    def run(self, walkers: Iterable[Walker], *, keep: bool) -> Iterator[None]:
+    def run(self, walkers: Iterable[Walker], *, keep: bool) -> Generator[None]:
         """Walk every walker to its end, yielding after each decode. `keep` spares prompts for later runs."""
         # In sorted order, each prompt follows the one that it has most in common with.
         self._prompts.extend(sorted(_by_path(walkers), key=lambda group: group[0].path))
-        while self._prompts or self._forks or self._lanes.active:
+        while self._prompts or self._forks or self.lanes.active:
             self._admit(keep)
-            steps = next_batch(self._lanes.active, drafts=self.context.can_rewind)
+            steps = next_batch(self.lanes.active, drafts=self.context.can_rewind)
             rows = self.context.decode([_feed(step) for step in steps])
             if rows is None:
                 self._make_room()
@@ -42,7 +42,7 @@ class Scheduler:
 
     def _admit(self, keep: bool) -> None:
         """Forks come first, since they finish work that has been started."""
-        lanes = self._lanes
+        lanes = self.lanes
         while self._forks and self._place(self._forks):
             pass
         width = self.context.sequences // 2  # the rest are for forks
@@ -55,11 +55,11 @@ class Scheduler:
 
     def _packed_full(self) -> bool:
         """More prompts would only wait, and leave more cells for each token to scan."""
-        return self.context.can_rewind and known_tokens(self._lanes.active) >= BATCH
+        return self.context.can_rewind and known_tokens(self.lanes.active) >= BATCH
 
     def _place(self, queue: deque[list[Walker]]) -> bool:
         """Give the first group in a queue a lane, unless it has to wait."""
-        lanes, group = self._lanes, queue[0]
+        lanes, group = self.lanes, queue[0]
         path = group[0].path
         donor, shared, soon = lanes.donor(path)
         if soon - shared >= _WORTH_SHARING:
@@ -91,11 +91,11 @@ class Scheduler:
 
     def _spare(self, keep: Lane | None = None) -> Lane | None:
         """The idle lane that will be missed least."""
-        return min((lane for lane in self._lanes.idle if lane is not keep), key=self._awaited, default=None)
+        return min((lane for lane in self.lanes.idle if lane is not keep), key=self._awaited, default=None)
 
     def _make_room(self) -> None:
         """Free cells: an idle lane's, or else the newest lane's, whose walkers start again later."""
-        lanes = self._lanes
+        lanes = self.lanes
         if spare := self._spare():
             lanes.drop(spare)
         elif len(lanes.active) > 1:
@@ -124,7 +124,7 @@ class Scheduler:
             if not walkers:
                 break
             path += guess
-        self._lanes.cut(lane, path)
+        self.lanes.cut(lane, path)
         self._regroup(lane, _by_path(moved), prompt)
 
     def _regroup(self, lane: Lane, groups: list[list[Walker]], prompt: Tokens) -> None:
@@ -134,7 +134,7 @@ class Scheduler:
         if heir:
             lane.path, lane.walkers = heir[0].path, heir
         else:
-            self._lanes.retire(lane, prompt)
+            self.lanes.retire(lane, prompt)
 
 
 def _by_path(walkers: Iterable[Walker]) -> list[list[Walker]]:
