@@ -47,7 +47,7 @@ def test_the_docs_lead_to_a_router_that_repeats_the_study(cli, smollm2, capsys, 
         for row in rows:
             decision = router.route(row["request"], list(map(Tool, row["tools"], row["descriptions"])))
             labels = row["label_probs"]
-            assert decision.probabilities == pytest.approx(labels, abs=decision.margin + 0.03)
+            assert decision.probabilities == pytest.approx(labels, abs=0.03)
             if abs(labels["None"] - threshold) > NEAR_TIE:
                 best = likeliest_tool(labels, row["tools"]) if labels["None"] < threshold else None
                 assert decision.tool == best or (best and labels[decision.tool] > 0.9 * labels[best])
