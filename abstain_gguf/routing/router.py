@@ -104,13 +104,13 @@ class Router:
         if listed is None:
             raise InputError("This policy has no tool list. Give one with --tools (tools= in Python).")
         tasks = [self._task(request, listed) for request in requests]
+        probe = replace(self._task(PROBE, listed), tolerance=0)
         decisions = []
         for start in range(0, len(tasks), BATCH):
             with self._lock:
                 if self._engine is None:
                     raise AbstainError("This router has been closed.")
                 rankings = self._engine.run(tasks[start : start + BATCH], keep=True)
-                probe = replace(self._task(PROBE, listed), tolerance=0)
                 decisions += [self._decide(ranking, probe) for ranking in rankings]
         return decisions
 
