@@ -23,6 +23,21 @@ def cli():
     return invoke
 
 
+@pytest.fixture
+def decoded(monkeypatch):
+    """A list that gets the number of tokens in each of llama.cpp's decodes."""
+    from abstain_gguf.engine.context import Context
+
+    counts, decode = [], Context.decode
+
+    def counted(context, feeds):
+        counts.append(sum(len(feed.tokens) for feed in feeds))
+        return decode(context, feeds)
+
+    monkeypatch.setattr(Context, "decode", counted)
+    return counts
+
+
 @pytest.fixture(scope="session")
 def public_data():
     """A folder of the public files that may not be committed, beside the checkout."""

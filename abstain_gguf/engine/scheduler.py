@@ -20,7 +20,6 @@ class Scheduler:
 
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.prefilled = 0  # prompt tokens decoded
         self.lanes = Lanes(context)
         self._prompts: deque[list[Walker]] = deque()  # each group shares a path
         self._forks: deque[list[Walker]] = deque()
@@ -108,8 +107,6 @@ class Scheduler:
 
     def _advance(self, step: Step, rows: range) -> None:
         lane = step.lane
-        if lane.pending > 1:
-            self.prefilled += step.length
         lane.cached += step.length + len(step.draft)
         if lane.pending > 0:
             return

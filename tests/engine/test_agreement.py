@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from abstain_gguf.engine import local
+from abstain_gguf.engine import caches
 from abstain_gguf.engine.local import LocalEngine
 from abstain_gguf.engine.tasks import Chat, Generate, Rank
 from abstain_gguf.runs.precision import weights_for
@@ -80,7 +80,7 @@ def test_a_crowded_cache_changes_no_output(tmp_path, monkeypatch, architecture):
     labels = (*(f"{chr(33 + n % 90)}{n}" for n in range(150)), "None")
     tasks = [Generate(chat, 60, temperature=1, seed=seed) for chat in CHATS for seed in range(30)]
     ranks = [Rank(chat, labels, tolerance=1e-9) for chat in CHATS[:2]]
-    monkeypatch.setattr(local, "CACHE_BYTES", 1)
+    monkeypatch.setattr(caches, "CACHE_BYTES", 1)
     with LocalEngine(path, threads=1) as engine:
         crowded = engine.run([*tasks, *ranks])
         alone = [engine.run([task])[0] for task in tasks[::5]]

@@ -89,15 +89,15 @@ def test_samples_follow_the_models_distribution(engine, tiny_model):
         assert share == pytest.approx(weights[token] / weights.sum(), abs=0.025)
 
 
-def test_conditions_share_their_draws_and_seeds_share_a_prefill(engine):
-    chat, before = Chat("Pick a letter."), engine.prefilled
+def test_conditions_share_their_draws_and_seeds_share_a_prefill(engine, decoded):
+    chat = Chat("Pick a letter.")
     grammars = (None, "root ::= [a-z]")
     replies = engine.run([Generate(chat, 1, g, temperature=1, seed=s) for s in range(300) for g in grammars])
     pairs = [(a.text, b.text) for a, b in zip(replies[::2], replies[1::2], strict=True)]
     allowed = [(free, enum) for free, enum in pairs if len(free) == 1 and "a" <= free <= "z"]
     assert len(allowed) > 5
     assert all(free == enum for free, enum in allowed)
-    assert engine.prefilled - before == len(engine.prompter.tokenize(chat))
+    assert sum(decoded) == len(engine.prompter.tokenize(chat))
 
 
 def test_a_run_does_not_depend_on_the_one_before_or_on_threads(engine, tiny_model):
@@ -108,40 +108,36 @@ def test_a_run_does_not_depend_on_the_one_before_or_on_threads(engine, tiny_mode
         assert engine.run(tasks) == fresh.run(tasks)
 
 
-def test_keep_leaves_a_shared_start_in_the_cache(engine):
+def test_keep_leaves_a_shared_start_in_the_cache(engine, decoded):
     lead = "a long list of tools " * 20
     engine.run([Generate(Chat(lead + "one"), 2)], keep=True)
-    before = engine.prefilled
+    decoded.clear()
     engine.run([Generate(Chat(lead + "two"), 2)], keep=True)
-    assert engine.prefilled - before < 30
+    assert sum(decoded) < 30
 
 
-def test_a_kept_start_survives_a_larger_batch_and_other_lists(engine):
+def test_a_kept_start_survives_a_larger_batch_and_other_lists(engine, decoded):
     leads = [f"{name} list of tools " * 12 for name in ("one", "another")]
     for lead in leads:
         engine.run([Rank(Chat(lead + "first"), ("alpha", "None"))], keep=True)
     for lead in leads:
         tasks = [Rank(Chat(f"{lead}{n}" + " request" * 8), ("alpha", "None")) for n in range(64)]
         engine.run(tasks, keep=True)
-    before = engine.prefilled
+    decoded.clear()
     engine.run([Rank(Chat(lead + "last"), ("alpha", "None")) for lead in leads], keep=True)
-    assert engine.prefilled - before < 60
+    assert sum(decoded) < 60
 
 
-def test_whole_labels_are_scored_in_one_decode(engine, monkeypatch):
-    decodes = []
-    monkeypatch.setattr(engine, "on_progress", decodes.append)
+def test_whole_labels_are_scored_in_one_decode(engine, decoded):
     (ranking,) = engine.run([Rank(Chat("Pick."), ("a_long_name", "brief", "None"), tolerance=0, threshold=0)])
     assert all(ranking.probabilities.values())
-    assert decodes == [0, 1]
+    assert len(decoded) == 2
 
 
-def test_the_last_label_is_scored_in_the_decode_of_its_prompt(engine, monkeypatch):
-    decodes = []
-    monkeypatch.setattr(engine, "on_progress", decodes.append)
+def test_the_last_label_is_scored_in_the_decode_of_its_prompt(engine, decoded):
     (ranking,) = engine.run([Rank(Chat("Pick."), ("alpha", "None"), tolerance=1, threshold=0)])
     assert ranking.probabilities["None"] == 1
-    assert decodes == [1]
+    assert len(decoded) == 1
 
 
 def test_sentencepiece_gets_one_bos_and_its_leading_space(tmp_path):
