@@ -42,3 +42,4 @@ bench: setup
 	$(BIN)/abstain-gguf fetch smollm2-135m metatool
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.routing
+	$(BIN)/python -m benchmarks.ranking_cost
