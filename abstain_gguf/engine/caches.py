@@ -28,13 +28,14 @@ class Caches:
     def scheduler_for(self, walkers: Sequence[Walker], *, keep: bool) -> Scheduler:
         """On an empty cache, unless `keep` allows the last one and that is large enough."""
         least = max(len(walker.path) + walker.budget for walker in walkers) + BATCH
-        wanted = distinct_length(w.path for w in walkers) + sum(w.budget for w in walkers) + BATCH
         # A prompt that is near the limit by itself still leaves room for a few replies beside it.
         roomy = least + 4 * _PAGE
         if keep:
             if self._scheduler and self._scheduler.context.cells >= least + _PAGE:
                 return self._scheduler
             wanted = max(_KEPT_PROMPTS * least, roomy)  # whatever the batch, so that it need not grow
+        else:
+            wanted = distinct_length(w.path for w in walkers) + sum(w.budget for w in walkers) + BATCH
         cells = _padded(min(wanted, max(self._affordable, roomy)))
         self._free_twin()
         if self._scheduler and self._scheduler.context.cells == cells:
