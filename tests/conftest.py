@@ -25,17 +25,17 @@ def cli():
 
 @pytest.fixture
 def decoded(monkeypatch):
-    """A list that gets the number of tokens in each of llama.cpp's decodes."""
+    """A list that gets each feed that llama.cpp decodes, with its cache."""
     from abstain_gguf.engine.context import Context
 
-    counts, decode = [], Context.decode
+    seen, decode = [], Context.decode
 
-    def counted(context, feeds):
-        counts.append(sum(len(feed.tokens) for feed in feeds))
+    def spy(context, feeds):
+        seen.extend((context, feed) for feed in feeds)
         return decode(context, feeds)
 
-    monkeypatch.setattr(Context, "decode", counted)
-    return counts
+    monkeypatch.setattr(Context, "decode", spy)
+    return seen
 
 
 @pytest.fixture(scope="session")

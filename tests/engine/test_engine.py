@@ -97,7 +97,7 @@ def test_conditions_share_their_draws_and_seeds_share_a_prefill(engine, decoded)
     allowed = [(free, enum) for free, enum in pairs if len(free) == 1 and "a" <= free <= "z"]
     assert len(allowed) > 5
     assert all(free == enum for free, enum in allowed)
-    assert sum(decoded) == len(engine.prompter.tokenize(chat))
+    assert sum(len(feed.tokens) for _, feed in decoded) == len(engine.prompter.tokenize(chat))
 
 
 def test_a_run_does_not_depend_on_the_one_before_or_on_threads(engine, tiny_model):
@@ -113,7 +113,7 @@ def test_keep_leaves_a_shared_start_in_the_cache(engine, decoded):
     engine.run([Generate(Chat(lead + "one"), 2)], keep=True)
     decoded.clear()
     engine.run([Generate(Chat(lead + "two"), 2)], keep=True)
-    assert sum(decoded) < 30
+    assert sum(len(feed.tokens) for _, feed in decoded) < 30
 
 
 def test_a_kept_start_survives_a_larger_batch_and_other_lists(engine, decoded):
@@ -125,19 +125,23 @@ def test_a_kept_start_survives_a_larger_batch_and_other_lists(engine, decoded):
         engine.run(tasks, keep=True)
     decoded.clear()
     engine.run([Rank(Chat(lead + "last"), ("alpha", "None")) for lead in leads], keep=True)
-    assert sum(decoded) < 60
+    assert sum(len(feed.tokens) for _, feed in decoded) < 60
 
 
-def test_whole_labels_are_scored_in_one_decode(engine, decoded):
+def test_whole_labels_are_scored_in_one_decode(engine, monkeypatch):
+    decodes = []
+    monkeypatch.setattr(engine, "on_progress", decodes.append)
     (ranking,) = engine.run([Rank(Chat("Pick."), ("a_long_name", "brief", "None"), tolerance=0, threshold=0)])
     assert all(ranking.probabilities.values())
-    assert len(decoded) == 2
+    assert decodes == [0, 1]
 
 
-def test_the_last_label_is_scored_in_the_decode_of_its_prompt(engine, decoded):
+def test_the_last_label_is_scored_in_the_decode_of_its_prompt(engine, monkeypatch):
+    decodes = []
+    monkeypatch.setattr(engine, "on_progress", decodes.append)
     (ranking,) = engine.run([Rank(Chat("Pick."), ("alpha", "None"), tolerance=1, threshold=0)])
     assert ranking.probabilities["None"] == 1
-    assert len(decoded) == 1
+    assert decodes == [1]
 
 
 def test_sentencepiece_gets_one_bos_and_its_leading_space(tmp_path):

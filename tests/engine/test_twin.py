@@ -2,7 +2,6 @@
 
 import pytest
 
-from abstain_gguf.engine.context import Context
 from abstain_gguf.engine.local import LocalEngine
 from abstain_gguf.engine.tasks import Chat, Rank
 
@@ -13,29 +12,16 @@ def batch(lead):
     return [Rank(Chat(f"{lead * 20} request {n}" + "!" * n), LABELS, tolerance=1e-9) for n in range(21)]
 
 
-@pytest.fixture
-def decodes(monkeypatch):
-    """The cache and the first position of everything that is decoded."""
-    seen, decode = [], Context.decode
-
-    def spy(context, feeds):
-        seen.extend((context, feed.start) for feed in feeds)
-        return decode(context, feeds)
-
-    monkeypatch.setattr(Context, "decode", spy)
-    return seen
-
-
-def test_halves_give_the_same_rankings_and_decode_a_list_once(tiny_model, decodes):
+def test_halves_give_the_same_rankings_and_decode_a_list_once(tiny_model, decoded):
     with LocalEngine(tiny_model, threads=1) as alone, LocalEngine(tiny_model, threads=2) as halved:
         for lead in ("one list ", "another "):
             expected = alone.run(batch(lead))
-            decodes.clear()
+            decoded.clear()
             for _ in range(2):
                 for ours, whole in zip(halved.run(batch(lead), keep=True), expected, strict=True):
                     assert ours.probabilities == pytest.approx(whole.probabilities, rel=0.03)
-            assert len({context for context, _ in decodes}) == 2
-            assert sum(start < 64 for _, start in decodes) == 1
+            assert len({context for context, _ in decoded}) == 2
+            assert sum(feed.start < 64 for _, feed in decoded) == 1
 
 
 def test_an_interrupted_batch_leaves_a_working_engine(tiny_model):

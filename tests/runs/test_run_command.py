@@ -134,4 +134,5 @@ def test_500_requests_against_50_tools_prefill_under_a_fifth_of_their_tokens(tin
         for block in divide(items, [chat.user for chat in chats]):
             study.run(engine, block)
         assert len(items) == 1000
-        assert sum(decoded) < sum(len(engine.prompter.tokenize(chat)) for chat in chats) / 5
+        tokens = sum(len(feed.tokens) for _, feed in decoded)
+        assert tokens < sum(len(engine.prompter.tokenize(chat)) for chat in chats) / 5
