@@ -1,4 +1,4 @@
-"""Compare the converted SmolLM2's logits under llama.cpp with a numpy forward pass over its safetensors.
+"""Compare a converted model's logits under llama.cpp with a numpy forward pass over its safetensors.
 
 python benchmarks/conversion.py [MODEL...]
 """
@@ -11,7 +11,7 @@ import numpy as np
 from llama_cpp import Llama
 from scipy.special import expit, log_softmax, softmax
 
-from abstain_gguf.models.convert import as_float, read_weights
+from abstain_gguf.models.convert import read_weights
 from abstain_gguf.models.resolve import resolve_model
 
 PROMPT = (
@@ -32,7 +32,7 @@ def reference_logits(source: Path, tokens: list[int]) -> np.ndarray:
     future = np.triu(np.full((count, count), -np.inf, np.float32), 1)
 
     def weight(name):
-        return as_float(weights[f"model.{name}.weight"])
+        return weights[f"model.{name}.weight"].rows()
 
     def norm(x, name):
         return x / np.sqrt((x * x).mean(-1, keepdims=True) + config["rms_norm_eps"]) * weight(name)
@@ -46,10 +46,13 @@ def reference_logits(source: Path, tokens: list[int]) -> np.ndarray:
         return np.concatenate([a * cos - b * sin, b * cos + a * sin], -1)
 
     x = weight("embed_tokens")[tokens]
-    for layer in (f"layers.{number}" for number in range(config["num_hidden_layers"])):
+    # SmolLM3 leaves positions out of every fourth layer, which its list marks with a 0.
+    for number, rotates in enumerate(config.get("no_rope_layers", [1] * config["num_hidden_layers"])):
+        layer = f"layers.{number}"
         h = norm(x, f"{layer}.input_layernorm")
         q, k, v = (by_head(h @ weight(f"{layer}.self_attn.{part}_proj").T) for part in "qkv")
-        attention = softmax(rotated(q) @ rotated(k).swapaxes(1, 2) / (2 * half) ** 0.5 + future, axis=-1)
+        q, k = (rotated(q), rotated(k)) if rotates else (q, k)
+        attention = softmax(q @ k.swapaxes(1, 2) / (2 * half) ** 0.5 + future, axis=-1)
         x = x + (attention @ v).swapaxes(0, 1).reshape(count, -1) @ weight(f"{layer}.self_attn.o_proj").T
         h = norm(x, f"{layer}.post_attention_layernorm")
         gate, up = (h @ weight(f"{layer}.mlp.{part}_proj").T for part in ("gate", "up"))
