@@ -1,17 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LLAMA := $(shell grep -o 'llama-cpp-python==[0-9.]*' pyproject.toml)
-# Build only the parts of llama.cpp that are used. Add your own flags with CMAKE_ARGS.
-SLIM := -DLLAVA_BUILD=OFF;-DCMAKE_PROJECT_INCLUDE=$(CURDIR)/scripts/slim-llama.cmake
+NEEDED := $(shell cat .python-version)
+# Add your own flags with CMAKE_ARGS.
+BUILD := -DLLAVA_BUILD=OFF;-DCMAKE_PROJECT_INCLUDE=$(CURDIR)/scripts/llama-build.cmake
 
 .PHONY: setup demo test check wheel bench fuzz
 setup: .venv/installed
 
 # With SOURCE_DATE_EPOCH set, llama.cpp silently builds without SIMD. pip's cache would ignore the flags.
-.venv/compiled:
-	$(PYTHON) -m venv .venv
+.venv/compiled: .python-version scripts/llama-build.cmake
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < tuple(map(int, "$(NEEDED)".split("."))))' || { \
+	    echo "This needs Python $(NEEDED) or later. Install it, then run: make PYTHON=python$(NEEDED)" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 	@echo "Compiling llama.cpp. This takes a few minutes, once." >&2
-	env -u SOURCE_DATE_EPOCH SKBUILD_CMAKE_ARGS="$(SLIM)" $(BIN)/pip install -q --no-cache-dir --no-deps $(LLAMA)
+	env -u SOURCE_DATE_EPOCH SKBUILD_CMAKE_ARGS="$(BUILD)" $(BIN)/pip install -q --no-cache-dir --no-deps $(LLAMA)
 	touch $@
 
 .venv/installed: .venv/compiled pyproject.toml

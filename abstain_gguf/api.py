@@ -10,8 +10,10 @@ from abstain_gguf.runs import DEFAULT_OUT
 from abstain_gguf.runs.options import Options
 from abstain_gguf.suites.choice import SuiteChoice
 from abstain_gguf.suites.items import ABSTAIN_WORD
+lazy from abstain_gguf.runs.execute import execute
+lazy from abstain_gguf.runs.plan import plan
 
-File = str | PathLike[str]
+type File = str | PathLike[str]
 
 
 def run(
@@ -45,8 +47,6 @@ def run(
     failure `AbstainError`.
     """
     options = options_from(**locals())
-    from abstain_gguf.runs.execute import execute
-    from abstain_gguf.runs.plan import plan
 
     plans = plan(options, logging.getLogger("abstain_gguf").warning)
     execute(plans, options, lambda *_: None)

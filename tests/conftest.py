@@ -7,6 +7,9 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from abstain_gguf.cli.main import cli as group
+lazy from abstain_gguf.engine.context import Context
+lazy from abstain_gguf.models.resolve import resolve_model
+lazy from tests.random_models import write_model
 
 settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.register_profile("fuzz", max_examples=3000, deadline=None, database=None)
@@ -26,7 +29,6 @@ def cli():
 @pytest.fixture
 def decoded(monkeypatch):
     """A list that gets each feed that llama.cpp decodes, with its cache."""
-    from abstain_gguf.engine.context import Context
 
     seen, decode = [], Context.decode
 
@@ -50,7 +52,6 @@ def public_data():
 @pytest.fixture(scope="session")
 def smollm2():
     """The real test model, fetched once into the user's cache."""
-    from abstain_gguf.models.resolve import resolve_model
 
     return resolve_model("smollm2-135m")
 
@@ -58,6 +59,5 @@ def smollm2():
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory):
     """Random weights in Qwen3's architecture, with a token for each byte."""
-    from tests.random_models import write_model
 
     return write_model(tmp_path_factory.mktemp("models") / "tiny.gguf")

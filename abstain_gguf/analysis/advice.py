@@ -8,7 +8,7 @@ from abstain_gguf.analysis.collapse import loses_to_words
 from abstain_gguf.analysis.frame import KINDS
 from abstain_gguf.analysis.resampling import direction
 
-Part = Mapping[str, Any]
+type Part = Mapping[str, Any]
 
 _USEFUL_AUROC = 0.7  # an interval that is wholly under it has shown a lack of judgement, not of items
 _USEFUL_CHOICE = 50  # percent; under it, most calls go to the wrong tool at any threshold

@@ -22,7 +22,7 @@ __all__ = ["analyze_arguments", "fillings", "item_table", "matches"]
 QUOTES = 8
 
 # For each measure: a row for each unit that it counts, with its cluster and a column for each condition.
-Tables = Mapping[str, pd.DataFrame]
+type Tables = Mapping[str, pd.DataFrame]
 
 
 def analyze_arguments(frame: pd.DataFrame) -> list[dict[str, Any]]:

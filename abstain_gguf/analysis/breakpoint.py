@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+lazy from ruptures import Binseg
+lazy from statsmodels.regression.linear_model import OLS
 
 from abstain_gguf.analysis.frame import has
 from abstain_gguf.analysis.hinge import HingeScan
 from abstain_gguf.analysis.resampling import ALPHA, Codes, Floats, cluster_codes, paired_delta
+lazy from abstain_gguf.analysis.step_cost import WeightedL2
 
 BINS = 10
 SATURATED = 0.02  # a mass this near to 0 or 1 says little about where a knot lies
@@ -137,7 +140,6 @@ def _final_fit(
     mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, knot: float | None
 ) -> tuple[dict[str, Any], Floats]:
     """The hinge at `knot`, or else the line; and the penalties with the differences between cells removed."""
-    from statsmodels.regression.linear_model import OLS  # a second to import, and often not needed
 
     arms = [mass] if knot is None else [np.minimum(mass, knot), np.maximum(mass - knot, 0)]
     table = pd.DataFrame(np.column_stack([penalty, *arms]))
@@ -157,9 +159,6 @@ def _final_fit(
 
 def _best_step(mass: Floats, penalty: Floats, side: int) -> dict[str, Any]:
     """The one jump that fits best. Tied masses are one weighted row, so that it cannot fall among them."""
-    from ruptures import Binseg
-
-    from abstain_gguf.analysis.step_cost import WeightedL2
 
     masses, which, counts = np.unique(mass, return_inverse=True, return_counts=True)
     signal = np.column_stack([np.bincount(which, penalty) / counts, counts])

@@ -17,9 +17,9 @@ from numpy.typing import NDArray
 CONFIDENCE = 0.95
 FOLDS = 100
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
-Flags = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Codes = NDArray[np.intp]
+type Flags = NDArray[np.bool_]
 
 _STEP = 0.01  # the integrand oscillates in a far tail, and a coarser grid errs there by up to 0.004
 _FREQUENCIES = np.exp(np.arange(-16, 8, _STEP))
@@ -35,7 +35,7 @@ class Scores:
     abstain: Flags  # no tool fits, so any call is a false one
     right_tool: Flags  # a tool fits, and it is the likeliest of the tools
 
-    def where(self, keep: Flags) -> "Scores":
+    def where(self, keep: Flags) -> Scores:
         return Scores(self.p_none[keep], self.cluster[keep], self.abstain[keep], self.right_tool[keep])
 
     def sizes(self) -> Codes:

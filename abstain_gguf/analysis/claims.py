@@ -16,8 +16,8 @@ _SMALL_LANGUAGE_GAP = 10
 _SMALL_LOG_ODDS = 0.25
 _WIDE_KNOT = 0.4
 
-Part = Mapping[str, Any]
-Outcome = tuple[str, Part | None]  # the verdict, and our figures
+type Part = Mapping[str, Any]
+type Outcome = tuple[str, Part | None]  # the verdict, and our figures
 _UNTESTED: Outcome = ("not_tested", None)
 
 

@@ -77,7 +77,9 @@ def rules(rows: pd.DataFrame, twins: Twins) -> dict[str, dict[str, Any]]:
     }
     if has(rows, "request"):
         texts = rows["descriptions"].tolist() if has(rows, "descriptions") else tools
-        closest = list(map(_closest, rows["request"].tolist(), map(tuple, tools), map(tuple, texts)))
+        closest = list(
+            map(_closest, rows["request"].tolist(), map(tuple, tools), map(tuple, texts), strict=True)
+        )
         # The rule gets whichever threshold suits it best here, so that beating it means something.
         tried = [
             {**score([name if shared >= least else None for shared, name in closest]), "shared_words": least}

@@ -33,7 +33,7 @@ _REPEATED = ("tools", "descriptions", "accept", "notes")
 _SCORES = {name: (f"{name}_kind", f"{name}_tool", f"{name}_correct") for name in CONDITIONS}
 _NUMBERS = ("masked_mass", "log_masked", "log_allowed", *(f"{name}_correct" for name in CONDITIONS))
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def load(paths: PathLike | Iterable[PathLike], *, brief: bool = False) -> pd.DataFrame:

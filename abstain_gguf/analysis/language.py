@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from scipy.optimize import linprog
+lazy from statsmodels.genmod.families import Binomial
+lazy from statsmodels.genmod.generalized_linear_model import GLM
 
 from abstain_gguf.analysis.frame import has
 from abstain_gguf.analysis.pooling import same_items
@@ -96,9 +99,6 @@ def _regression(runs: Sequence[tuple[pd.DataFrame, pd.DataFrame]]) -> dict[str, 
     if reason := _obstacle(design, broken, len(np.unique(clusters)), extremes):
         return blank | {"reason": reason}
 
-    from statsmodels.genmod.families import Binomial
-    from statsmodels.genmod.generalized_linear_model import GLM
-
     with warnings.catch_warnings(action="ignore"):  # it warns of separation on steep fits that have none
         fitted = GLM(broken, design, Binomial(), hasconst=True).fit(
             method="newton", max_start_irls=0, cov_type="cluster", cov_kwds={"groups": clusters}, use_t=True
@@ -124,7 +124,6 @@ def _obstacle(design: Floats, broken: Floats, clusters: int, extremes: Codes) ->
 
 def _separated(design: Floats, outcome: Floats) -> bool:
     """Whether some direction gets no row wrong and some row right, so that the likelihood has no maximum."""
-    from scipy.optimize import linprog
 
     signed = design * (2 * outcome - 1)[:, None]
     best = linprog(-signed.sum(axis=0), A_ub=-signed, b_ub=np.zeros(len(outcome)), bounds=(-1, 1))

@@ -10,7 +10,7 @@ import pandas as pd
 from abstain_gguf.analysis.frame import has, settings_key
 from abstain_gguf.analysis.resampling import Codes
 
-Described = Mapping[str, Any]  # from `frame.describe`
+type Described = Mapping[str, Any]  # from `frame.describe`
 
 
 def choose_pool(cells: Sequence[Described]) -> dict[str, Any]:

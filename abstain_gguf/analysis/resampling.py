@@ -18,8 +18,8 @@ _CELLS_PER_CHUNK = 2_000_000
 # Weights for the imagined items of `_bootstrap`. The second takes them in reverse, to favour neither end.
 _IMAGINED = np.random.default_rng(SEED + 1).exponential(size=(DRAWS, 1))
 
-Floats = NDArray[np.float64]
-Codes = NDArray[np.intp]
+type Floats = NDArray[np.float64]
+type Codes = NDArray[np.intp]
 
 
 def cluster_codes(clusters: ArrayLike) -> Codes:
@@ -69,7 +69,7 @@ def resampled_totals(totals: Floats) -> Floats:
     """Column totals of (clusters, columns) in each resample of the clusters."""
     count = len(totals)
     if count * DRAWS <= _CELLS_PER_CHUNK:
-        return (_kept_weights(count) @ totals.astype(np.float32)).astype(float)
+        return np.asarray(_kept_weights(count) @ totals.astype(np.float32), float)
     # Clusters with the same totals are interchangeable, so the cost need not grow with their number.
     kinds, copies = np.unique(totals, axis=0, return_counts=True)
     drawn: Floats = np.random.default_rng(SEED).multinomial(count, copies / count, size=DRAWS) @ kinds

@@ -6,6 +6,9 @@ import click
 
 from abstain_gguf.cli.output import refuse_inputs
 from abstain_gguf.runs import DEFAULT_OUT
+lazy from abstain_gguf.analysis.calibration_policy import calibrate
+lazy from abstain_gguf.render.calibration import blocks
+lazy from abstain_gguf.render.terminal import to_terminal
 
 
 @click.command()
@@ -37,9 +40,6 @@ def command(path: Path, max_false_calls: float, output: Path, **choice: str | No
     abstain-gguf calibrate --model qwen3-1.7b --lang ko --max-false-calls 0.1 -o policy.json
     abstain-gguf calibrate rows.jsonl --max-false-calls 0.05 -o policy.json
     """
-    from abstain_gguf.analysis.calibration_policy import calibrate
-    from abstain_gguf.render.calibration import blocks
-    from abstain_gguf.render.terminal import to_terminal
 
     refuse_inputs(output, [path, Path(choice["model"] or path).expanduser()])
     policy = calibrate(path, max_false_calls, output, **choice)

@@ -6,6 +6,12 @@ import click
 
 from abstain_gguf.errors import AbstainError
 from abstain_gguf.models.lock import QUANTS
+lazy from abstain_gguf.models.fetch import fetch
+lazy from abstain_gguf.models.lock import chosen_entries
+lazy from abstain_gguf.render.document import Table
+lazy from abstain_gguf.render.inventory import size
+lazy from abstain_gguf.render.terminal import to_terminal
+lazy from abstain_gguf.render.text import printable
 
 
 @click.command("fetch")
@@ -35,12 +41,6 @@ def command(ctx: click.Context, names: tuple[str, ...], folder: Path | None, qua
     abstain-gguf fetch smollm2-135m --quant bf16 --quant q4_0
     abstain-gguf fetch --from /media/usb
     """
-    from abstain_gguf.models.fetch import fetch
-    from abstain_gguf.models.lock import chosen_entries
-    from abstain_gguf.render.document import Table
-    from abstain_gguf.render.inventory import size
-    from abstain_gguf.render.terminal import to_terminal
-    from abstain_gguf.render.text import printable
 
     rows, failed = [], False
     for entry in chosen_entries(names, quants):

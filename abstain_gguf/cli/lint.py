@@ -5,6 +5,11 @@ from pathlib import Path
 import click
 
 from abstain_gguf.cli.output import emit, refuse_inputs
+lazy from abstain_gguf.render.numbers import count
+lazy from abstain_gguf.render.text import printable
+lazy from abstain_gguf.schemas import lint
+lazy from abstain_gguf.suites.documents import read_text
+lazy from abstain_gguf.suites.toolfiles import read_tool_file
 
 
 @click.command("lint")
@@ -27,11 +32,6 @@ def command(ctx: click.Context, tools: Path, fix: bool, reasoning_first: bool, o
     abstain-gguf lint tools.json --fix -o hardened.json
     abstain-gguf lint tools.json --fix --reasoning-first > hardened.json
     """
-    from abstain_gguf.render.numbers import count
-    from abstain_gguf.render.text import printable
-    from abstain_gguf.schemas import lint
-    from abstain_gguf.suites.documents import read_text
-    from abstain_gguf.suites.toolfiles import read_tool_file
 
     parsed = read_tool_file(tools)
     refuse_inputs(output, [tools])

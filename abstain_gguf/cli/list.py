@@ -5,6 +5,12 @@ from pathlib import Path
 import click
 
 from abstain_gguf.runs import DEFAULT_OUT
+lazy from abstain_gguf.engine.build import describe
+lazy from abstain_gguf.models.cache import cache_dir, cache_usage
+lazy from abstain_gguf.models.lock import entries
+lazy from abstain_gguf.render import inventory
+lazy from abstain_gguf.render.terminal import to_terminal
+lazy from abstain_gguf.runs.store import find_cells
 
 
 @click.command("list")
@@ -18,12 +24,6 @@ def command(path: Path | None) -> None:
     abstain-gguf list
     abstain-gguf list results/reference
     """
-    from abstain_gguf.engine.build import describe
-    from abstain_gguf.models.cache import cache_dir, cache_usage
-    from abstain_gguf.models.lock import entries
-    from abstain_gguf.render import inventory
-    from abstain_gguf.render.terminal import to_terminal
-    from abstain_gguf.runs.store import find_cells
 
     runs = path or Path(DEFAULT_OUT)
     blocks = [

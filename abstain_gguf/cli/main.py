@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from abstain_gguf.errors import AbstainError
+lazy from abstain_gguf.render.text import printable
 
 COMMANDS = ("fetch", "list", "run", "report", "show", "lint", "calibrate", "route", "translate")
 
@@ -30,8 +31,6 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except (AbstainError, OSError) as error:
-            from abstain_gguf.render.text import printable
-
             click.echo(f"Error: {printable(str(error))}", err=True)
             ctx.exit(getattr(error, "exit_code", 1))
 

@@ -14,6 +14,17 @@ from abstain_gguf.cli.output import emit, format_of, refuse_inputs
 from abstain_gguf.render.numbers import number
 from abstain_gguf.render.text import printable
 from abstain_gguf.runs import DEFAULT_OUT
+lazy from abstain_gguf.analysis.frame import load
+lazy from abstain_gguf.analysis.gate import Requirement, check
+lazy from abstain_gguf.analysis.items import narrowed
+lazy from abstain_gguf.analysis.summary import summarize
+lazy from abstain_gguf.analysis.unstarted import unstarted_cells
+lazy from abstain_gguf.render.document import Figure, Sentence
+lazy from abstain_gguf.render.html import to_html
+lazy from abstain_gguf.render.markdown import to_markdown
+lazy from abstain_gguf.render.report import report_blocks
+lazy from abstain_gguf.render.svg import to_svg
+lazy from abstain_gguf.render.terminal import to_terminal
 
 _SUFFIXES = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
 _MORE = "More: `report --full`, `report -o report.html` for charts, `show --only broken`."
@@ -63,7 +74,6 @@ def command(
     abstain-gguf report rows.jsonl --format json
     abstain-gguf report --require 'abstain.constrained>=80' --require 'call.constrained>=80'
     """
-    from abstain_gguf.analysis.gate import Requirement, check
 
     paths = paths or [Path(DEFAULT_OUT)]
     requirements = [Requirement.parse(text) for text in require]
@@ -101,11 +111,6 @@ def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tup
     thresholds = gc.get_threshold()
     gc.set_threshold(50_000, 100, 100)
     try:
-        from abstain_gguf.analysis.frame import load
-        from abstain_gguf.analysis.items import narrowed
-        from abstain_gguf.analysis.summary import summarize
-        from abstain_gguf.analysis.unstarted import unstarted_cells
-
         frame = narrowed(load(paths, brief=True), wanted)
         return frame, summarize(frame, unstarted_cells(paths, set(frame.get("cell", ())), wanted))
     finally:
@@ -113,9 +118,6 @@ def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tup
 
 
 def _for_terminal(report: Mapping[str, Any], *, full: bool, plain: bool) -> str:
-    from abstain_gguf.render.document import Sentence
-    from abstain_gguf.render.report import report_blocks
-    from abstain_gguf.render.terminal import to_terminal
 
     return to_terminal(
         [*report_blocks(report), *([] if full else [Sentence(_MORE, "note")])], full=full, plain=plain
@@ -123,20 +125,14 @@ def _for_terminal(report: Mapping[str, Any], *, full: bool, plain: bool) -> str:
 
 
 def _as_document(report: Mapping[str, Any], frame: Any, form: str) -> str:
-    from abstain_gguf.render.markdown import to_markdown
-    from abstain_gguf.render.report import report_blocks
 
     if form == "markdown":
         return to_markdown(report_blocks(report))
-    from abstain_gguf.render.html import to_html  # it alone needs matplotlib
 
     return to_html(report_blocks(report), frame)
 
 
 def _save_figures(report: Mapping[str, Any], folder: Path) -> None:
-    from abstain_gguf.render.document import Figure
-    from abstain_gguf.render.report import report_blocks
-    from abstain_gguf.render.svg import to_svg
 
     for block in report_blocks(report):
         if isinstance(block, Figure):

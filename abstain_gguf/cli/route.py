@@ -11,6 +11,8 @@ import click
 
 from abstain_gguf.errors import InputError
 from abstain_gguf.routing.estimates import TOLERANCE
+lazy from abstain_gguf.routing.router import Router
+lazy from abstain_gguf.routing.stream import answers
 
 
 @click.command()
@@ -48,8 +50,6 @@ def command(
     abstain-gguf route policy.json "Where is my parcel?"
     abstain-gguf route policy.json --tools tools.json < requests.jsonl
     """
-    from abstain_gguf.routing.router import Router
-    from abstain_gguf.routing.stream import answers
 
     with Router.from_policy(
         policy, tools=tools, model=model, threads=threads, gpu_layers=gpu_layers, tolerance=tolerance

@@ -6,6 +6,11 @@ import click
 
 from abstain_gguf.render.text import printable
 from abstain_gguf.runs import DEFAULT_OUT
+lazy from abstain_gguf.api import options_from
+lazy from abstain_gguf.cli.report import print_report
+lazy from abstain_gguf.render.running import describe_plan, progress_bar
+lazy from abstain_gguf.runs.execute import execute
+lazy from abstain_gguf.runs.plan import plan
 
 FILE = click.Path(dir_okay=False)
 
@@ -59,14 +64,9 @@ def command(context: click.Context, /, dry_run: bool, **given: Any) -> None:
     abstain-gguf run --model my.gguf --tools tools.json --requests cases.csv
     abstain-gguf run --study arguments
     """
-    from abstain_gguf.api import options_from
 
     options = options_from(**given)
     try:
-        from abstain_gguf.render.running import describe_plan, progress_bar
-        from abstain_gguf.runs.execute import execute
-        from abstain_gguf.runs.plan import plan
-
         plans = plan(options, _say)
         if dry_run:
             click.echo(printable(describe_plan(plans)))
@@ -77,8 +77,6 @@ def command(context: click.Context, /, dry_run: bool, **given: Any) -> None:
         _say(f"Stopped. Finished blocks are kept in {options.out}. Run the same command again to resume.")
         context.exit(130)
     if folders := [each.cell.folder for each in plans if each.cell.done()]:
-        from abstain_gguf.cli.report import print_report
-
         print_report(folders)
     else:
         _say(f"Shard {options.shard} has no blocks: the run has fewer blocks than shards.")

@@ -8,6 +8,11 @@ import click
 from abstain_gguf.cli.output import emit, format_of, refuse_inputs
 from abstain_gguf.render.numbers import count
 from abstain_gguf.runs import DEFAULT_OUT
+lazy from abstain_gguf.analysis.frame import load
+lazy from abstain_gguf.analysis.items import chosen_rows, flat_table, narrowed
+lazy from abstain_gguf.render.item import item_blocks, json_line, list_blocks
+lazy from abstain_gguf.render.spreadsheet import to_csv
+lazy from abstain_gguf.render.terminal import to_terminal
 
 _SUFFIXES = {".jsonl": "jsonl", ".csv": "csv"}
 _LISTED = 20
@@ -60,11 +65,6 @@ def command(
     abstain-gguf show --format jsonl > rows.jsonl
     abstain-gguf show -o items.csv
     """
-    from abstain_gguf.analysis.frame import load
-    from abstain_gguf.analysis.items import chosen_rows, flat_table, narrowed
-    from abstain_gguf.render.item import item_blocks, json_line, list_blocks
-    from abstain_gguf.render.spreadsheet import to_csv
-    from abstain_gguf.render.terminal import to_terminal
 
     paths = paths or [Path(DEFAULT_OUT)]
     refuse_inputs(output, paths)

@@ -4,16 +4,26 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy from dataclasses import replace
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import MofNCompleteColumn, Progress
 
 from abstain_gguf.cli.output import refuse_inputs
 from abstain_gguf.errors import AbstainError, InputError
-
-if TYPE_CHECKING:
-    from abstain_gguf.suites.items import Item
-    from abstain_gguf.suites.translate import Translated
+lazy from abstain_gguf.engine.local import LocalEngine
+lazy from abstain_gguf.files import write_text
+lazy from abstain_gguf.models.resolve import resolve_model
+lazy from abstain_gguf.render.text import printable
+lazy from abstain_gguf.suites.choice import SuiteChoice
+lazy from abstain_gguf.suites.itemfiles import item_lines
+lazy from abstain_gguf.suites.items import Item
+lazy from abstain_gguf.suites.languages import language_code
+lazy from abstain_gguf.suites.load import read_source
+lazy from abstain_gguf.suites.sampling import sample
+lazy from abstain_gguf.suites.translate import Translated, checked, translate
+lazy from abstain_gguf.suites.translations import originals, read_translation, stored_path
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -55,17 +65,6 @@ def command(
     abstain-gguf translate --suite builtin --to de --template -o builtin.de.jsonl
     abstain-gguf translate --suite builtin --to de --from builtin.de.jsonl
     """
-    from dataclasses import replace
-
-    from abstain_gguf.files import write_text
-    from abstain_gguf.render.text import printable
-    from abstain_gguf.suites.choice import SuiteChoice
-    from abstain_gguf.suites.itemfiles import item_lines
-    from abstain_gguf.suites.languages import language_code
-    from abstain_gguf.suites.load import read_source
-    from abstain_gguf.suites.sampling import sample
-    from abstain_gguf.suites.translate import checked
-    from abstain_gguf.suites.translations import originals, read_translation, stored_path
 
     if bool(model) + bool(supplied) + template != 1:
         raise InputError("Give one of --model, --from and --template.")
@@ -108,20 +107,14 @@ def command(
 
 
 def _with_model(
-    items: Sequence["Item"],
+    items: Sequence[Item],
     pairs: int | None,
     lang: str,
     spec: str,
     stored: Path,
     threads: int | None,
     gpu_layers: int | None,
-) -> tuple["Translated", str]:
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from abstain_gguf.engine.local import LocalEngine
-    from abstain_gguf.models.resolve import resolve_model
-    from abstain_gguf.suites.translate import translate
+) -> tuple[Translated, str]:
 
     model = resolve_model(spec)
     journal = stored.with_suffix(f".{model.sha256[:12]}")

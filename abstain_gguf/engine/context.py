@@ -97,7 +97,7 @@ class Context:
         llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
         self._check(target, length)
 
-    def take(self, other: "Context", source: int, target: int, length: int) -> None:
+    def take(self, other: Context, source: int, target: int, length: int) -> None:
         """Make an empty sequence a copy of a whole one in another cache."""
         size = llama_cpp.llama_state_seq_get_size(other._pointer, source)
         state = (ctypes.c_uint8 * size)()

@@ -29,5 +29,5 @@ def free_memory() -> int:
 def _cgroup(name: str) -> list[int]:
     try:
         return [int(word) for word in Path("/sys/fs/cgroup", name).read_text().split()]
-    except (OSError, ValueError):  # not Linux, or "max"
+    except OSError, ValueError:  # not Linux, or "max"
         return []

@@ -16,7 +16,7 @@ from abstain_gguf.engine.walker import Walker
 class Branch:
     """The labels that start with some tokens, and the log-probability of those tokens."""
 
-    ranker: "Ranker"
+    ranker: Ranker
     prompt: Tokens
     path: Tokens
     labels: dict[str, Tokens]  # the tokens that each has left

@@ -6,7 +6,7 @@ Strings are hashed, sorted, sliced and searched in C, which keeps Python out of 
 from bisect import bisect_left
 from collections.abc import Iterable
 
-Tokens = str
+type Tokens = str
 
 
 def pack(ids: Iterable[int]) -> Tokens:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from abstain_gguf.engine.model import Model
 from abstain_gguf.engine.tokens import Tokens, pack
 
-Ids = NDArray[np.intp]
+type Ids = NDArray[np.intp]
 _HIDDEN = (
     llama_cpp.LLAMA_TOKEN_ATTR_CONTROL
     | llama_cpp.LLAMA_TOKEN_ATTR_UNKNOWN

@@ -20,5 +20,5 @@ class Walker(Protocol):
     def guess(self) -> tuple[Tokens, float]:
         """Tokens that may come next, and the chance that each is right if those before it are."""
 
-    def advance(self, logits: Logits) -> Sequence["Walker"]:
+    def advance(self, logits: Logits) -> Sequence[Walker]:
         """Take a step, and return the walkers that carry on."""

@@ -72,7 +72,7 @@ def last_location(digest: str) -> Path | None:
     """Where a model with this hash was last used."""
     try:
         return Path(os.fsdecode(_location_note(digest).read_bytes()))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

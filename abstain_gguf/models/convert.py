@@ -64,7 +64,7 @@ def convert(source: Path, target: Path, name: str, quant: str) -> None:
 
 def read_weights(source: Path) -> dict[str, Weight]:
     """The tensors of every safetensors file in the folder."""
-    weights = {}
+    weights: dict[str, Weight] = {}
     for path in source.glob("*.safetensors"):
         with SafetensorsLocal(path) as tensors:
             weights |= {

@@ -11,7 +11,7 @@ from abstain_gguf.render import charts
 from abstain_gguf.render.document import Block, Figure, Heading, Sentence, Table, as_detail, table_if_any
 from abstain_gguf.render.numbers import MISSING, count, delta, interval, number, p_value, rate, signed
 
-Part = Mapping[str, Any]
+type Part = Mapping[str, Any]
 
 FEW_CELLS = 2  # up to this many, the default report has room for each one's details
 _MEASURED = (*KINDS, "pair")

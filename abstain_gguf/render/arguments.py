@@ -9,7 +9,7 @@ from abstain_gguf.render.document import Block, Heading, Sentence, Table, Verbat
 from abstain_gguf.render.numbers import count, delta, interval, number, rate, signed
 from abstain_gguf.studies.study import Row
 
-Cell = Mapping[str, Any]
+type Cell = Mapping[str, Any]
 
 _MEASURES = {
     "fabricated": "fabricated",

@@ -21,7 +21,7 @@ from abstain_gguf.render.document import (
 from abstain_gguf.render.numbers import MISSING, count, delta, interval, number, p_value, signed
 from abstain_gguf.render.sketch import penalty_sketch
 
-Part = Mapping[str, Any]
+type Part = Mapping[str, Any]
 
 
 def repairs(report: Part) -> list[Block]:

@@ -3,9 +3,11 @@
 import math
 import textwrap
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.figure import Figure
 
 from abstain_gguf.analysis.breakpoint import fitted_penalty, smooth_penalty
 from abstain_gguf.analysis.frame import KINDS
@@ -13,11 +15,7 @@ from abstain_gguf.analysis.repairs import REPAIRS
 from abstain_gguf.render.numbers import number, signed
 from abstain_gguf.render.text import printable
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-    from matplotlib.figure import Figure
-
-Part = Mapping[str, Any]
+type Part = Mapping[str, Any]
 
 PANELS_ACROSS = 3
 MAX_PANELS = 24
@@ -30,7 +28,7 @@ _REPAIR_COLOURS = dict(zip(REPAIRS, (_PINK, _BLUE, _SKY, _GREEN), strict=True))
 _TITLES = {"abstain": "Abstain items: no tool fits", "call": "Call items: a tool fits"}
 
 
-def decomposition(cells: Sequence[Part], figure: "Figure") -> None:
+def decomposition(cells: Sequence[Part], figure: Figure) -> None:
     """Length, mask and total as bars, with a panel for each cell."""
     for axes, cell in zip(_panels(figure, len(cells)), cells, strict=True):
         for offset, kind in zip((0, 3.7), KINDS, strict=True):
@@ -53,7 +51,7 @@ def decomposition(cells: Sequence[Part], figure: "Figure") -> None:
     _legend(figure)
 
 
-def forest(cells: Sequence[Part], figure: "Figure") -> None:
+def forest(cells: Sequence[Part], figure: Figure) -> None:
     """Every cell's deltas with their intervals, on one scale."""
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     for axes, kind in zip(panels, KINDS, strict=True):
@@ -73,7 +71,7 @@ def forest(cells: Sequence[Part], figure: "Figure") -> None:
     _legend(figure)
 
 
-def repair_flow(report: Part, baseline: str, figure: "Figure") -> None:
+def repair_flow(report: Part, baseline: str, figure: Figure) -> None:
     """Ribbons from what the baseline wrote to whether the enum was right."""
     for axes, kind in zip(figure.subplots(1, 2), KINDS, strict=True):
         repairs, same = report["repairs"][baseline][kind], report["unchanged"][baseline][kind]
@@ -91,7 +89,7 @@ def repair_flow(report: Part, baseline: str, figure: "Figure") -> None:
         axes.invert_yaxis()
 
 
-def penalties(curves: Mapping[str, Part], figure: "Figure") -> None:
+def penalties(curves: Mapping[str, Part], figure: Figure) -> None:
     """The binned penalty against masked mass with its fits, with a panel for each curve."""
     for axes, (name, curve) in zip(_panels(figure, len(curves)), curves.items(), strict=True):
         axes.axhline(0, color=_GREY, linewidth=0.8)
@@ -125,7 +123,7 @@ def penalties(curves: Mapping[str, Part], figure: "Figure") -> None:
     _legend(figure)
 
 
-def _fits(axes: "Axes", curve: Part) -> None:
+def _fits(axes: Axes, curve: Part) -> None:
     first, last = curve["range"]
     mass = np.linspace(first, last, 200)
     if curve["knot"] is None:
@@ -151,7 +149,7 @@ def _fits(axes: "Axes", curve: Part) -> None:
     )
 
 
-def _ribbons(axes: "Axes", flows: Sequence[tuple[str, str, int, str]]) -> None:
+def _ribbons(axes: Axes, flows: Sequence[tuple[str, str, int, str]]) -> None:
     gap = 0.07 * sum(flow[2] for flow in flows)  # room for the label of a node that is a thin line
     tops: list[dict[str, float]] = [{}, {}]
     for side in (0, 1):
@@ -173,7 +171,7 @@ def _ribbons(axes: "Axes", flows: Sequence[tuple[str, str, int, str]]) -> None:
         tops[1][target] += size
 
 
-def _panels(figure: "Figure", count: int) -> list["Axes"]:
+def _panels(figure: Figure, count: int) -> list[Axes]:
     across = min(count, PANELS_ACROSS)
     panels = list(figure.subplots(math.ceil(count / across), across, sharey=True, squeeze=False).flat)
     for spare in panels[count:]:
@@ -189,16 +187,16 @@ def _wrapped(name: str, width: int) -> str:
     )
 
 
-def _whisker(axes: "Axes", at: float, estimate: Part, **style: Any) -> None:
+def _whisker(axes: Axes, at: float, estimate: Part, **style: Any) -> None:
     if estimate["low"] is not None:
         axes.plot((at, at), (estimate["low"], estimate["high"]), **style)
 
 
-def _label(axes: "Axes", text: str, x: float, y: float, lift: float) -> None:
+def _label(axes: Axes, text: str, x: float, y: float, lift: float) -> None:
     axes.annotate(text, (x, y), (0, lift), textcoords="offset points", ha="center", fontsize=6.5)
 
 
-def _legend(figure: "Figure") -> None:
+def _legend(figure: Figure) -> None:
     entries = {
         label: handle
         for axes in figure.axes

@@ -8,7 +8,7 @@ from abstain_gguf.render.document import Block, Heading, Sentence, Table
 from abstain_gguf.render.findings import listed
 from abstain_gguf.render.numbers import MISSING, delta, interval, number, percent, signed
 
-Part = Mapping[str, Any]
+type Part = Mapping[str, Any]
 
 _VERDICTS = {
     "agrees": "agrees",

@@ -9,7 +9,7 @@ from abstain_gguf.analysis.resampling import direction
 from abstain_gguf.render.document import Block, Heading, Sentence, Table
 from abstain_gguf.render.numbers import delta, interval, number, p_value, signed
 
-Part = Mapping[str, Any]
+type Part = Mapping[str, Any]
 
 
 def languages(language: Part) -> list[Block]:

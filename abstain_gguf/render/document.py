@@ -6,10 +6,9 @@ Blocks hold text, never markup: each format escapes what it is given.
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
-if TYPE_CHECKING:
-    import matplotlib.figure
+lazy import matplotlib.figure
 
 TITLE = "Abstention under constrained decoding"
 # The one piece of markup, for sentences and captions. It admits nothing that any format could act on.
@@ -63,12 +62,12 @@ class Figure(_Block):
 
     name: str  # of its SVG file
     caption: str
-    draw: Callable[["matplotlib.figure.Figure"], None]
+    draw: Callable[[matplotlib.figure.Figure], None]
     size: tuple[float, float] = (7.5, 3.4)  # inches
     sketch: Callable[[int], str] | None = None  # the chart in characters, given a width
 
 
-Block = Heading | Sentence | Table | Verbatim | Figure
+type Block = Heading | Sentence | Table | Verbatim | Figure
 
 
 def as_detail(blocks: Iterable[Block]) -> list[Block]:

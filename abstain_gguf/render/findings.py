@@ -8,7 +8,7 @@ from abstain_gguf.analysis.resampling import ALPHA, direction
 from abstain_gguf.render.document import Sentence
 from abstain_gguf.render.numbers import count, delta, interval, number, p_value, percent, signed
 
-Part = Mapping[str, Any]
+type Part = Mapping[str, Any]
 
 _WHERE = {"abstain": "Where no tool fits", "call": "Where a tool fits"}
 _NAMED = 4  # cells in one sentence

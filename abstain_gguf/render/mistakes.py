@@ -8,7 +8,7 @@ from abstain_gguf.render.document import Block, Heading, Sentence, Table, as_det
 from abstain_gguf.render.numbers import count, number
 from abstain_gguf.suites.load import READERS
 
-Part = Mapping[str, Any]
+type Part = Mapping[str, Any]
 
 _BRIEF_ROWS = 5
 _ROWS = 20  # the JSON report has them all

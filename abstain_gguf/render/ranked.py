@@ -3,16 +3,15 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import matplotlib.figure
 
 from abstain_gguf.render.calibration import held_out_table
 from abstain_gguf.render.document import Block, Figure, Heading, Sentence, Table, as_detail
 from abstain_gguf.render.numbers import MISSING, delta, interval, number, rate
 
-if TYPE_CHECKING:
-    import matplotlib.figure
-
-Cell = Mapping[str, Any]
+type Cell = Mapping[str, Any]
 
 _KEY = (
     "`ranked` takes the likeliest whole label. Missed is the share of items on which the enum, token by "
@@ -90,7 +89,7 @@ def _boundary(name: str, ranked: Mapping[str, Any], index: int) -> list[Block]:
     return found
 
 
-def _draw(ranked: Mapping[str, Any], figure: "matplotlib.figure.Figure") -> None:
+def _draw(ranked: Mapping[str, Any], figure: matplotlib.figure.Figure) -> None:
     axes = figure.subplots()
     curve = ranked["curve"]
     axes.plot(curve["false_calls"], curve["right_calls"], color="0.35", label="threshold")

@@ -10,7 +10,7 @@ from abstain_gguf.render.findings import cautions, findings, listed
 from abstain_gguf.render.mistakes import mistakes
 from abstain_gguf.render.numbers import MISSING, count
 
-Part = Mapping[str, Any]
+type Part = Mapping[str, Any]
 
 
 def report_blocks(report: Part) -> list[Block]:

@@ -94,7 +94,7 @@ def _table(table: Table, width: int) -> RenderableType:
             for part in (range(labels, middle), range(middle, len(widths)))
         )
         return Group(left, Text(), right)
-    headings_wrap = sum(map(max, widths, map(cell_len, table.columns))) > room
+    headings_wrap = sum(map(max, widths, map(cell_len, table.columns), strict=True)) > room
 
     grid = Grid(
         box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False, border_style="dim"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from abstain_gguf.engine.tasks import Rank, Ranking
 from abstain_gguf.errors import AbstainError, InputError
@@ -18,15 +18,13 @@ from abstain_gguf.studies.selection import Selection
 from abstain_gguf.studies.study import Decoding
 from abstain_gguf.suites.items import Tool
 from abstain_gguf.suites.toolfiles import checked_tools, read_tools, tool_entries
-
-if TYPE_CHECKING:
-    from abstain_gguf.engine.local import LocalEngine
+lazy from abstain_gguf.engine.local import LocalEngine
 
 BATCH = 64  # requests; another thread waits for no more than these
 _LISTS = 64  # tool lists whose probes are kept
 
 # A file, or what such a file holds: tools in any format that `run --tools` reads.
-Tools = str | os.PathLike[str] | Sequence[Tool | Mapping[str, Any]] | Mapping[str, Any]
+type Tools = str | os.PathLike[str] | Sequence[Tool | Mapping[str, Any]] | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Router:
     def __init__(
         self,
         policy: Policy,
-        engine: "LocalEngine",
+        engine: LocalEngine,
         tools: Tools | None = None,
         *,
         tolerance: float = TOLERANCE,
@@ -78,7 +76,6 @@ class Router:
         `model` says where it is, and is refused if its hash differs. `tools` is for a policy with no list.
         `tolerance` is the largest `Decision.margin` to allow. It changes the speed, and no decision.
         """
-        from abstain_gguf.engine.local import LocalEngine
 
         policy = read_policy(Path(path))
         if policy.precision is None or not policy.repeatable:

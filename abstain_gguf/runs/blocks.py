@@ -5,14 +5,12 @@ Blocks depend only on the plan, so a resumed, sharded or clustered run matches a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from abstain_gguf.models.resolve import ModelFile
 from abstain_gguf.runs.precision import Precision, weights_for
 from abstain_gguf.studies.study import Row, Study
-
-if TYPE_CHECKING:
-    from abstain_gguf.engine.local import LocalEngine
+lazy from abstain_gguf.engine.local import LocalEngine
 
 BLOCK_SIZE = 64  # enough to keep batches full, and few enough that an interruption loses little
 
@@ -27,8 +25,7 @@ class Setup:
     threads: int | None
     gpu_layers: int | None
 
-    def load(self) -> "LocalEngine":
-        from abstain_gguf.engine.local import LocalEngine
+    def load(self) -> LocalEngine:
 
         path = weights_for(self.model, self.precision)
         return LocalEngine(path, threads=self.threads, gpu_layers=self.gpu_layers, template=self.template)
@@ -43,7 +40,7 @@ class Block:
     study: Study[Any]
     items: Sequence[Any]
 
-    def run(self, engine: "LocalEngine") -> list[Row]:
+    def run(self, engine: LocalEngine) -> list[Row]:
         device = "gpu" if engine.model.on_gpu else "cpu"
         outputs = self.study.run(engine, self.items)
         return [

@@ -5,6 +5,8 @@ from collections.abc import Generator, Sequence
 from dataclasses import replace
 from typing import Any
 
+lazy import distributed
+
 from abstain_gguf.errors import AbstainError
 from abstain_gguf.models.resolve import ModelFile, resolve_model
 from abstain_gguf.runs.blocks import Block, Setup
@@ -15,13 +17,12 @@ _turn = threading.Lock()
 _loaded: dict[Setup, Any] = {}
 
 
-def run_on_cluster(blocks: Sequence[Block], address: str) -> Generator[tuple[Block, list[Row]], None, None]:
+def run_on_cluster(blocks: Sequence[Block], address: str) -> Generator[tuple[Block, list[Row]]]:
     """Each block with its records, as they finish. Dask gives a lost worker's blocks to the others."""
     try:
-        import distributed
+        dask: Any = distributed
     except ImportError:
         raise AbstainError("--cluster needs Dask: install this package with its `cluster` extra.") from None
-    dask: Any = distributed
     try:
         client = dask.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -10,8 +10,9 @@ from abstain_gguf.runs.options import Options
 from abstain_gguf.runs.plan import CellPlan
 from abstain_gguf.runs.records import RecordWriter
 from abstain_gguf.studies.study import Row
+lazy from abstain_gguf.runs.cluster import run_on_cluster
 
-Progress = Callable[[str, float, int], None]  # what is running, items done, items to do
+type Progress = Callable[[str, float, int], None]  # what is running, items done, items to do
 
 
 def execute(plans: Sequence[CellPlan], options: Options, progress: Progress) -> None:
@@ -32,12 +33,7 @@ def execute(plans: Sequence[CellPlan], options: Options, progress: Progress) -> 
         progress(f"{block.setup.model.name} {block.items[0].lang}", done + part * len(block.items), total)
 
     report(todo[0], 0)
-    if options.cluster:
-        from abstain_gguf.runs.cluster import run_on_cluster
-
-        results = run_on_cluster(todo, options.cluster)
-    else:
-        results = _run_here(todo, report)
+    results = run_on_cluster(todo, options.cluster) if options.cluster else _run_here(todo, report)
     with closing(results):
         for block, records in results:
             writers[block.cell].append(record for record in records if record["id"] not in stored[block.cell])
@@ -47,7 +43,7 @@ def execute(plans: Sequence[CellPlan], options: Options, progress: Progress) -> 
 
 def _run_here(
     blocks: Sequence[Block], report: Callable[[Block, float], None]
-) -> Generator[tuple[Block, list[Row]], None, None]:
+) -> Generator[tuple[Block, list[Row]]]:
     for setup, own in groupby(blocks, key=lambda block: block.setup):
         with setup.load() as engine:
             for block in own:

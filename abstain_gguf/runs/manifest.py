@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 FORMAT = 1
-Manifest = Mapping[str, Any]
+type Manifest = Mapping[str, Any]
 
 
 def encode(value: object) -> bytes:

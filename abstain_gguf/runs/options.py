@@ -13,6 +13,9 @@ from abstain_gguf.studies import prompts, selection
 from abstain_gguf.studies.study import Decoding, Study
 from abstain_gguf.suites.choice import SuiteChoice
 from abstain_gguf.suites.items import ABSTAIN_WORD, Suite
+lazy from abstain_gguf.studies import arguments
+lazy from abstain_gguf.suites.arguments import load_arguments
+lazy from abstain_gguf.suites.load import load_selection
 
 _RANGES = {"max_tokens": (1, 32_768), "seeds": (1, 100), "threads": (1, 512), "gpu_layers": (-1, 10_000)}
 
@@ -66,14 +69,10 @@ class Options:
         """The study, and its items in each language."""
         word = self.choice.abstain_word
         if self.study == "arguments":
-            from abstain_gguf.studies import arguments
-            from abstain_gguf.suites.arguments import load_arguments
-
             if self.prompt or word != ABSTAIN_WORD:
                 raise InputError("--prompt and --abstain-word apply only to the selection study.")
             decoding = self._decoding(arguments.CONDITIONS, arguments.CONDITIONS)
             return arguments.Arguments(decoding), load_arguments(self.choice)
-        from abstain_gguf.suites.load import load_selection
 
         if not word or word != word.strip() or not word.isprintable():
             raise InputError(f"--abstain-word must be one line with no space around it, not {word!r}.")

@@ -8,8 +8,10 @@ from typing import Literal
 from abstain_gguf.engine import machine
 from abstain_gguf.models.cache import cache_dir
 from abstain_gguf.models.resolve import ModelFile
+lazy from abstain_gguf.engine import build
+lazy from abstain_gguf.engine.widen import widen
 
-Precision = Literal["native", "wide"]
+type Precision = Literal["native", "wide"]
 _WIDER = 16 / 8.5  # bits for each weight, in BF16 and in Q8_0
 _HEADROOM = 2_000_000_000  # bytes of memory, and of disk, to leave beside the wide copy
 
@@ -19,15 +21,12 @@ def weights_for(model: ModelFile, precision: Precision) -> Path:
     if precision == "native":
         return model.path
     if not (copy := _wide_copy(model)).is_file():
-        from abstain_gguf.engine.widen import widen
-
         widen(model.path, copy)
     return copy
 
 
 def faster_precision(model: ModelFile, *, is_q8: bool, gpu_layers: int | None) -> Precision:
     """Wide only where that is faster, and memory and disk allow."""
-    from abstain_gguf.engine import build
 
     if not is_q8 or "AVX512_BF16" not in build.features() or (gpu_layers != 0 and build.has_gpu()):
         return "native"

@@ -93,7 +93,7 @@ def _open(folder: Path) -> Cell:
             )
         if manifest.pop("name") == folder_name(manifest) and isinstance(manifest["notes"], list):
             return Cell(folder, manifest)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
         pass
     raise InputError(
         f"{path} is damaged or was changed. Delete it and repeat the `run` command to restore it."

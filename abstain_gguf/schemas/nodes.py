@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import unquote
 
-Schema = dict[str, Any]
+type Schema = dict[str, Any]
 
 COMBINERS = ("allOf", "anyOf", "oneOf")
 # The keywords that constrain a value of each type, and say nothing about other types.
@@ -67,7 +67,7 @@ def trail(ref: Any, root: Mapping[str, Any]) -> list[Any]:
         name = step.replace("~1", "/").replace("~0", "~")
         try:
             nodes.append(nodes[-1][int(name) if isinstance(nodes[-1], list) else name])
-        except (LookupError, TypeError, ValueError):
+        except LookupError, TypeError, ValueError:
             raise SchemaError(f"$ref {ref!r} points at nothing") from None
     return nodes
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from abstain_gguf.bundled import grammar_template
 from abstain_gguf.engine.tasks import Chat, Engine, Generate, Generation
@@ -15,9 +15,7 @@ from abstain_gguf.schemas.harden import NEVER_GUESS, REASONING_CHARS, THINK_FIRS
 from abstain_gguf.schemas.nodes import SchemaError
 from abstain_gguf.studies.study import Decoding, Row
 from abstain_gguf.suites.items import ArgumentItem
-
-if TYPE_CHECKING:
-    from abstain_gguf.schemas.grammar import Grammar
+lazy from abstain_gguf.schemas.grammar import Grammar, compile_schema
 
 # For each condition, the form of the schema in its prompt and in its grammar.
 # Each differs from the one before in one respect.
@@ -112,7 +110,7 @@ def _template(lang: str) -> str:
     return PROMPTS.get(lang, PROMPTS["en"])
 
 
-def _forms(item: ArgumentItem) -> dict[str, tuple[str, "Grammar"]]:
+def _forms(item: ArgumentItem) -> dict[str, tuple[str, Grammar]]:
     try:
         schema = json.dumps(item.tool.parameters or {}, ensure_ascii=False)
         return _compiled(schema, item.tool.description, tuple(item.expected))
@@ -124,9 +122,8 @@ def _forms(item: ArgumentItem) -> dict[str, tuple[str, "Grammar"]]:
 
 
 @lru_cache(maxsize=512)
-def _compiled(schema: str, description: str, scored: tuple[str, ...]) -> dict[str, tuple[str, "Grammar"]]:
+def _compiled(schema: str, description: str, scored: tuple[str, ...]) -> dict[str, tuple[str, Grammar]]:
     """Each form of a schema, as the prompt shows it and as a grammar."""
-    from abstain_gguf.schemas.grammar import compile_schema  # loads llama.cpp, which a report must not
 
     given = json.loads(schema)
     lang = language(description, given)

@@ -100,7 +100,7 @@ def _decoded(text: str, start: int) -> dict[str, Any] | None:
     try:
         found: dict[str, Any] = json.JSONDecoder(parse_constant=_not_json).raw_decode(text, start)[0]
         json.dumps(found, ensure_ascii=False).encode()  # a lone surrogate is not text
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return found
 

@@ -72,7 +72,7 @@ def _same_list(expected: list[Any], got: list[Any]) -> bool:
     if len(expected) != len(got):
         return False
     if any(isinstance(member, int | float) for member in expected):
-        return all(map(same_value, expected, got))
+        return all(map(same_value, expected, got, strict=True))
     left = list(got)
     for member in expected:
         at = next((at for at, candidate in enumerate(left) if same_value(member, candidate)), None)
@@ -153,7 +153,7 @@ def _moments(text: str) -> list[tuple[datetime, ...]]:
             )
             for dayfirst in orders
         ]
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return []
 
 

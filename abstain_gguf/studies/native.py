@@ -46,7 +46,7 @@ def _called(body: str) -> list[str | None]:
         return [found[1]]
     try:
         parsed = json.loads(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return [None]
     return [_name(call) for call in (parsed if isinstance(parsed, list) and parsed else [parsed])]
 

@@ -3,13 +3,12 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from abstain_gguf.engine.tasks import Engine, Generate, Rank
 from abstain_gguf.suites.items import ArgumentItem, Item
 
-ItemT = TypeVar("ItemT", Item, ArgumentItem, contravariant=True)
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Decoding:
         return zlib.crc32(item_id.encode()) << 32 | seed
 
 
-class Study(Protocol[ItemT]):
+class Study[ItemT: (Item, ArgumentItem)](Protocol):
     """A study is a frozen dataclass, so that it can be sent to a worker."""
 
     @property

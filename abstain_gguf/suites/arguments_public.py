@@ -14,7 +14,7 @@ from abstain_gguf.suites.items import ArgumentItem, Tool
 from abstain_gguf.suites.toolfiles import parse_tools
 from abstain_gguf.suites.when2call import CREDIT as WHEN2CALL_CREDIT
 
-Read = tuple[list[ArgumentItem], tuple[str, ...]]  # the items in every language, and notes for the report
+type Read = tuple[list[ArgumentItem], tuple[str, ...]]  # the items in every language, and notes
 
 _BUILTIN = Path(__file__).parent / "data" / "arguments.json"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 ABSTAIN_WORD = "None"
 
@@ -43,11 +43,8 @@ class ArgumentItem:
     expected: Mapping[str, Any]  # each scored argument's value, or None where the request omits it
 
 
-ItemT = TypeVar("ItemT", Item, ArgumentItem)
-
-
 @dataclass(frozen=True)
-class Suite(Generic[ItemT]):
+class Suite[ItemT: (Item, ArgumentItem)]:
     """The items of one suite in one language, as they will run."""
 
     name: str

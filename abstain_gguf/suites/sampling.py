@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from abstain_gguf.errors import InputError
-from abstain_gguf.suites.items import ArgumentItem, Item, ItemT
+from abstain_gguf.suites.items import ArgumentItem, Item
 
 DEFAULT_PAIRS = 200
 
@@ -15,7 +15,7 @@ def lot(*words: str) -> bytes:
     return hashlib.blake2b("\0".join(words).encode(), digest_size=8).digest()
 
 
-def sample(items: Sequence[ItemT], pairs: int | None) -> tuple[ItemT, ...]:
+def sample[ItemT: (Item, ArgumentItem)](items: Sequence[ItemT], pairs: int | None) -> tuple[ItemT, ...]:
     """`pairs` pairs (None means 200), in their given order. An item with no twin counts as a pair.
 
     Each cluster gives one pair before any gives a second, and a larger sample holds every smaller one.
@@ -41,7 +41,9 @@ def sample(items: Sequence[ItemT], pairs: int | None) -> tuple[ItemT, ...]:
     return tuple(item for item in items if item.pair in chosen)
 
 
-def sample_notes(items: Sequence[ItemT], chosen: Sequence[ItemT]) -> tuple[str, ...]:
+def sample_notes[ItemT: (Item, ArgumentItem)](
+    items: Sequence[ItemT], chosen: Sequence[ItemT]
+) -> tuple[str, ...]:
     """What the report must say when `chosen` is only part of `items`."""
     if len(chosen) == len(items):
         return ()

@@ -13,7 +13,7 @@ from abstain_gguf.suites.documents import json_values, read_text
 
 MAX_ROWS = 1_000_000
 
-Columns = Mapping[str, Sequence[str]]  # each field, and the headings that it may have
+type Columns = Mapping[str, Sequence[str]]  # each field, and the headings that it may have
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines

@@ -45,7 +45,9 @@ def test_the_docs_lead_to_a_router_that_repeats_the_study(cli, smollm2, capsys, 
     repeated = []
     with Router.from_policy("half.json") as router:
         for row in rows:
-            decision = router.route(row["request"], list(map(Tool, row["tools"], row["descriptions"])))
+            decision = router.route(
+                row["request"], list(map(Tool, row["tools"], row["descriptions"], strict=True))
+            )
             labels = row["label_probs"]
             assert decision.probabilities == pytest.approx(labels, abs=0.03)
             if abs(labels["None"] - threshold) > NEAR_TIE:

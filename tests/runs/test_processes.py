@@ -10,6 +10,7 @@ import sys
 import time
 
 import pytest
+lazy from distributed import Client
 
 from abstain_gguf.runs.store import find_cells
 from tests.random_models import Shape, write_model
@@ -125,8 +126,6 @@ def test_a_cluster_survives_the_loss_of_a_worker(tiny_model, tmp_path):
     servers = [dask("scheduler", "--port", "0")]
     servers += [dask("worker", "--no-nanny", "--nthreads", "1") for _ in range(2)]
     try:
-        from distributed import Client
-
         with Client(scheduler_file=str(where), set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
             flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]

@@ -17,6 +17,7 @@ from abstain_gguf.suites.choice import SuiteChoice
 from abstain_gguf.suites.load import load_selection
 from tests.random_models import CHATML, byte_vocabulary, write_model
 from tests.runs.running import arguments, run, write_suite
+lazy from abstain_gguf.engine.local import LocalEngine
 
 AWKWARD = Path(__file__).parents[1] / "cases" / "awkward-suite.jsonl"
 
@@ -123,7 +124,6 @@ def test_a_worker_refuses_a_file_with_another_hash(tiny_model):
 
 
 def test_500_requests_against_50_tools_prefill_under_a_fifth_of_their_tokens(tiny_model, tmp_path, decoded):
-    from abstain_gguf.engine.local import LocalEngine
 
     (tmp_path / "tools.json").write_text(json.dumps({f"t{n}": f"Job {n}." for n in range(50)}))
     (tmp_path / "cases.csv").write_text("request,tool\n" + "".join(f"Do {n},t{n % 50}\n" for n in range(500)))

@@ -80,7 +80,14 @@ def test_any_request_survives_any_dialect(write, tools, table, separator, ending
 def test_any_item_survives_its_file(write, request, described):
     gold, accepted, *_ = described
     item = Item(
-        "x", "p", "c", "ko", request, tuple(map(Tool, described, described.values())), gold, (accepted,)
+        "x",
+        "p",
+        "c",
+        "ko",
+        request,
+        tuple(map(Tool, described, described.values(), strict=True)),
+        gold,
+        (accepted,),
     )
     assert read_items(write("own.jsonl", item_lines([item])), "None").items == (item,)
 

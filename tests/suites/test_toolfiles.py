@@ -51,7 +51,9 @@ def test_lines_events_and_several_files(write):
 
 def test_a_plain_map_may_use_any_names(write):
     names = {"tools": "List.", "error": "Report.", "name": "Rename.", "result": "Score."}
-    assert read_tools([write("t.json", json.dumps(names))]) == tuple(map(Tool, names, names.values()))
+    assert read_tools([write("t.json", json.dumps(names))]) == tuple(
+        map(Tool, names, names.values(), strict=True)
+    )
 
 
 def test_entries_point_into_the_document(write):
