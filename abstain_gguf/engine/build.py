@@ -4,6 +4,7 @@ import ctypes
 import re
 from collections import deque
 from functools import cache
+from pathlib import Path
 
 import llama_cpp
 
@@ -43,11 +44,22 @@ def features() -> list[str]:
     return re.findall(r"(\w+) = 1", llama_cpp.llama_print_system_info().decode())
 
 
+def has_unsafe_amx() -> bool:
+    """Whether this build has AMX kernels that its compiler may have broken.
+
+    They would kill the process with an illegal instruction. scripts/llama-build.cmake has the cause and
+    the cure, and marks the builds that have it.
+    """
+    return "AMX_INT8" in features() and not Path(llama_cpp.__file__).with_name("amx-is-safe").exists()
+
+
 def describe() -> dict[str, str]:
     """What the build supports, for people."""
     found = features()
     simd = any(name.startswith(("AVX", "NEON", "RISCV", "VSX", "VXE")) for name in found)
     advice = "" if simd else " (no SIMD, so it is slow: rebuild with SOURCE_DATE_EPOCH unset)"
+    if has_unsafe_amx():
+        advice = " (AMX is not used, since it can crash in this build; `make setup` builds one that uses it)"
     return {
         "llama-cpp-python": llama_cpp.__version__,
         "CPU features": " ".join(found) + advice,

@@ -22,6 +22,7 @@ class Model:
             _check_memory(path)
         params = llama_cpp.llama_model_default_params()
         params.vocab_only = not weights
+        params.use_extra_bufts = not build.has_unsafe_amx()  # only weights in such buffers reach AMX
         params.n_gpu_layers = (gpu_layers or -1) if self.on_gpu else 0
         build.last_error()
         pointer = llama_cpp.llama_model_load_from_file(os.fsencode(path), params)
