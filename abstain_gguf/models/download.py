@@ -4,12 +4,19 @@ Nothing here is trusted yet: the caller checks each file's hash before it keeps 
 """
 
 import errno
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+from huggingface_hub import (
+    constants,
+    get_hf_file_metadata,
+    hf_hub_download,
+    hf_hub_url,
+    try_to_load_from_cache,
+)
 from huggingface_hub.errors import HFValidationError, OfflineModeIsEnabled
 from huggingface_hub.file_download import http_get
 
@@ -28,14 +35,23 @@ def in_hub_cache(repo: str, revision: str, path: str) -> Path | None:
     return Path(found) if isinstance(found, str) else None
 
 
-def from_hub(repo: str, revision: str, path: str, target: Path) -> str:
-    """Download a file to `target`, and return the hub's tag for it: a large file's sha256."""
-    # A cache of its own, so that wrong bytes never reach the one that other programs share.
+def latest(repo: str, path: str) -> tuple[str, str | None]:
+    """The commit at the head of a repository, and the sha256 of a file there if the hub gives one."""
+    with _explained(f"{constants.ENDPOINT}/{repo}/resolve/main/{path}"):
+        about = get_hf_file_metadata(hf_hub_url(repo, path), retry_on_errors=True)
+    # A small file's tag is its git hash, and Xet has a hash of its own that looks like a sha256.
+    xet = about.xet_file_data and about.xet_file_data.file_hash
+    is_sha256 = re.fullmatch("[0-9a-f]{64}", about.etag or "") and about.etag != xet
+    return about.commit_hash or "main", about.etag if is_sha256 else None
+
+
+def from_hub(repo: str, revision: str, path: str, target: Path) -> None:
+    """Download a file to `target`."""
+    # Not into a cache: other programs share the usual one, and any holds Xet files as read-only blobs.
     with TemporaryDirectory(prefix=".", suffix=".partial", dir=target.parent) as scratch:
         with _explained(f"{constants.ENDPOINT}/{repo}/resolve/{revision}/{path}"):
-            blob = Path(hf_hub_download(repo, path, revision=revision, cache_dir=scratch)).resolve()
-        blob.replace(target)
-    return blob.name
+            file = hf_hub_download(repo, path, revision=revision, local_dir=scratch, cache_dir=scratch)
+        Path(file).replace(target)
 
 
 def from_github(repo: str, revision: str, path: str, target: Path) -> None:

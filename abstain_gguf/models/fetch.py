@@ -1,7 +1,6 @@
 """Getting an entry's files into the cache. A file appears there only once its hash is right."""
 
 import errno
-import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -12,6 +11,8 @@ from abstain_gguf.errors import AbstainError
 from abstain_gguf.files import whole_file
 from abstain_gguf.models.cache import cache_dir, hash_file, remember_hash, remembered_hash
 from abstain_gguf.models.lock import Entry, Pin
+lazy from abstain_gguf.models import download
+lazy from abstain_gguf.models.convert import convert
 
 
 def fetch(entry: Entry, folder: Path | None = None) -> tuple[Path, ...]:
@@ -31,14 +32,14 @@ def fetch_unpinned(repo: str, file: str) -> Path:
     target = cache_dir() / "hub" / repo.replace("/", "--") / file
     if target.is_file():
         return target
-    from abstain_gguf.models.download import from_hub
 
     print(f"Downloading {file} from {repo}", file=sys.stderr)
+    revision, expected = download.latest(repo, file)
     with _cache_file(target, 0) as scratch:
-        tag = from_hub(repo, "main", file, scratch)
+        download.from_hub(repo, revision, file, scratch)
         digest = hash_file(scratch)
-        if re.fullmatch("[0-9a-f]{64}", tag) and digest != tag:
-            raise AbstainError(_wrong_bytes(file, digest, tag))
+        if expected and digest != expected:
+            raise AbstainError(_wrong_bytes(file, digest, expected))
     remember_hash(target, digest, target.stat())
     return target
 
@@ -73,7 +74,6 @@ def _find(entry: Entry, pin: Pin, folder: Path) -> Path:
 
 
 def _download(entry: Entry, pin: Pin, scratch: Path) -> None:
-    from abstain_gguf.models import download  # slow to import, and a warm cache never needs it
 
     place = entry.repo, entry.revision, str(PurePosixPath(entry.folder, pin.path))
     if entry.kind == "model" and (copy := download.in_hub_cache(*place)) and _matches(copy, pin):
@@ -94,7 +94,6 @@ def _conversion_is_intact(path: Path) -> bool:
 
 
 def _convert(entry: Entry, quant: str) -> None:
-    from abstain_gguf.models.convert import convert
 
     print(f"Converting {entry.name} to GGUF ({quant.upper()})", file=sys.stderr)
     (target,) = entry.paths

@@ -1,6 +1,9 @@
 import errno
 import itertools
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -183,3 +186,20 @@ def test_list_shows_what_is_there_and_what_takes_space(hub, cli, cache, tmp_path
     assert ["models/acme--tiny", "16.4", "kB"] in lines
     assert ["**/.*.partial", "5.0", "kB"] in lines
     assert ["llama-cpp-python:", "0.3.38"] in lines
+
+
+@pytest.mark.parametrize("spec", ["tiny", "acme/tiny:tiny.gguf"])
+def test_an_ordinary_user_can_fetch_from_xet_storage(hub, tmp_path, spec):
+    hub.store_in_xet(tmp_path / "xet")
+    script = (
+        "import sys; from pathlib import Path; from abstain_gguf.models import lock, resolve\n"
+        "lock.bundled = lambda name: Path(sys.argv[1], name)\n"
+        "print(resolve.resolve_model(sys.argv[2]).sha256)"
+    )
+    # Without this capability, root is held to a file's permissions like anyone else.
+    plain = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    env = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
+    env |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "hf"), "HF_HUB_DISABLE_TELEMETRY": "1"}
+    printed = subprocess.check_output([*plain, sys.executable, "-c", script, tmp_path, spec], env=env)
+    assert printed.decode().strip() == SHA256
+    assert [request.path for request in hub.requests if request.command == "GET"] == ["/xet-read-token"]
