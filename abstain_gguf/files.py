@@ -1,9 +1,10 @@
 """Writing a file so that it is either whole or absent."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -17,12 +18,27 @@ def whole_file(path: Path) -> Iterator[Path]:
     path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
+        if replaces := path.exists():
+            scratch.touch(0o600)  # the old file may be private, so nobody may read the new one meanwhile
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        if replaces:
+            _copy_permissions(path, scratch)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def _copy_permissions(old: Path, new: Path) -> None:
+    """The owner and group where that is allowed, the mode, and any access list."""
+    with suppress(FileNotFoundError):  # another process has removed it
+        status = old.stat()
+        for owner in (-1, status.st_uid) if hasattr(os, "chown") else ():
+            with suppress(PermissionError):
+                os.chown(new, owner, status.st_gid)
+        shutil.copystat(old, new)
+        os.utime(new)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from abstain_gguf.cli.output import refuse_inputs
+from abstain_gguf.cli.output import check_output
 from abstain_gguf.runs import DEFAULT_OUT
 lazy from abstain_gguf.analysis.calibration_policy import calibrate
 lazy from abstain_gguf.render.calibration import blocks
@@ -41,6 +41,6 @@ def command(path: Path, max_false_calls: float, output: Path, **choice: str | No
     abstain-gguf calibrate rows.jsonl --max-false-calls 0.05 -o policy.json
     """
 
-    refuse_inputs(output, [path, Path(choice["model"] or path).expanduser()])
+    check_output(output, "policy", [path, Path(choice["model"] or path).expanduser()])
     policy = calibrate(path, max_false_calls, output, **choice)
     click.echo(to_terminal(blocks(policy), full=True), nl=False)

@@ -1,10 +1,11 @@
 """`abstain-gguf lint`."""
 
+import re
 from pathlib import Path
 
 import click
 
-from abstain_gguf.cli.output import emit, refuse_inputs
+from abstain_gguf.cli.output import check_output, emit
 lazy from abstain_gguf.render.numbers import count
 lazy from abstain_gguf.render.text import printable
 lazy from abstain_gguf.schemas import lint
@@ -34,7 +35,9 @@ def command(ctx: click.Context, tools: Path, fix: bool, reasoning_first: bool, o
     """
 
     parsed = read_tool_file(tools)
-    refuse_inputs(output, [tools])
+    # Any JSON object of strings reads as a tool list, so an earlier one is known by a tool that it shares.
+    names = "|".join(re.escape(f'"{entry.tool.name}"') for entry in parsed.entries)
+    check_output(output, "tool list" if fix else "list of findings", [tools], holding=names * fix)
     found = left = lint.findings(parsed, reasoning_first=reasoning_first)
     summary = f"{count(len(found), 'finding')} in {count(len(parsed.entries), 'tool')}."
     if fix:

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from abstain_gguf.cli.output import emit, format_of, refuse_inputs
+from abstain_gguf.cli.output import check_output, emit, format_of
 from abstain_gguf.render.numbers import number
 from abstain_gguf.render.text import printable
 from abstain_gguf.runs import DEFAULT_OUT
@@ -77,7 +77,7 @@ def command(
 
     paths = paths or [Path(DEFAULT_OUT)]
     requirements = [Requirement.parse(text) for text in require]
-    refuse_inputs(output, paths)
+    check_output(output, "report", paths)
     frame, report = _analysed(paths, wanted)
     if requirements:
         report["gate"] = check(report, requirements)
@@ -134,9 +134,11 @@ def _as_document(report: Mapping[str, Any], frame: Any, form: str) -> str:
 
 def _save_figures(report: Mapping[str, Any], folder: Path) -> None:
 
-    for block in report_blocks(report):
-        if isinstance(block, Figure):
-            emit(to_svg(block), folder / f"{block.name}.svg")
+    charts = {folder / f"{each.name}.svg": each for each in report_blocks(report) if isinstance(each, Figure)}
+    for path in charts:
+        check_output(path, "chart", ())
+    for path, chart in charts.items():
+        emit(to_svg(chart), path)
 
 
 def _gate_line(result: Mapping[str, Any]) -> str:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from abstain_gguf.cli.output import emit, format_of, refuse_inputs
+from abstain_gguf.cli.output import check_output, emit, format_of
 from abstain_gguf.render.numbers import count
 from abstain_gguf.runs import DEFAULT_OUT
 lazy from abstain_gguf.analysis.frame import load
@@ -67,7 +67,7 @@ def command(
     """
 
     paths = paths or [Path(DEFAULT_OUT)]
-    refuse_inputs(output, paths)
+    check_output(output, "listing", paths)
     form = format_of(form, output, _SUFFIXES)
     frame = narrowed(load(paths), wanted)
     matching = chosen_rows(frame, only, against or ("short" if "short" in frame else "free"))

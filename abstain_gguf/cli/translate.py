@@ -10,7 +10,7 @@ import click
 lazy from rich.console import Console
 lazy from rich.progress import MofNCompleteColumn, Progress
 
-from abstain_gguf.cli.output import refuse_inputs
+from abstain_gguf.cli.output import check_output
 from abstain_gguf.errors import AbstainError, InputError
 lazy from abstain_gguf.engine.local import LocalEngine
 lazy from abstain_gguf.files import write_text
@@ -23,7 +23,7 @@ lazy from abstain_gguf.suites.languages import language_code
 lazy from abstain_gguf.suites.load import read_source
 lazy from abstain_gguf.suites.sampling import sample
 lazy from abstain_gguf.suites.translate import Translated, checked, translate
-lazy from abstain_gguf.suites.translations import originals, read_translation, stored_path
+lazy from abstain_gguf.suites.translations import originals, read_translation, store, stored_path
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -70,8 +70,12 @@ def command(
         raise InputError("Give one of --model, --from and --template.")
     if not (suite or tools or requests):
         raise InputError("Say what to translate: --suite, or --tools with --requests.")
-    refuse_inputs(output, [Path(given) for given in (suite, *tools, requests, model, supplied) if given])
     lang = language_code(to, "--to")
+    inputs = [Path(given) for given in (suite, *tools, requests, model, supplied) if given]
+    # A model's work never replaces a person's.
+    check_output(
+        output, "translation", inputs, holding=f'"lang": "{lang}"' + '.*"translated_by": ' * bool(model)
+    )
     source = read_source(SuiteChoice(suite, tools, requests, abstain_word=abstain_word))
     if lang in source.langs:
         raise InputError(f"{source.name} already has items in {lang}.")
@@ -91,10 +95,11 @@ def command(
         outcome, translator = _with_model(items, pairs, lang, str(model), stored, threads, gpu_layers)
     for text, problem in outcome.failures.items():
         click.echo(printable(f"Failed, as {problem}: {text[:200]!r}"), err=True)
-    summary = f"{len(outcome.items):,} of {len(items):,} items are translated"
+    lines = store(stored, items, outcome.items, translator)
+    summary = f"{len(lines):,} of {len(items):,} items are translated"
     if outcome.items:
-        for path in filter(None, (stored, output)):
-            write_text(path, item_lines(outcome.items, translator))
+        if output:
+            write_text(output, "".join(lines))
         click.echo(output or stored)
     if outcome.failures or not outcome.items:
         remedy = (

@@ -6,8 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from abstain_gguf.errors import InputError
+from abstain_gguf.files import write_text
 from abstain_gguf.models.cache import cache_dir
-from abstain_gguf.suites.itemfiles import read_items
+from abstain_gguf.suites.documents import parse_json
+from abstain_gguf.suites.itemfiles import item_lines, read_items
 from abstain_gguf.suites.items import Item
 from abstain_gguf.suites.source import Source
 
@@ -27,6 +29,17 @@ def stored_path(source: Source, lang: str) -> Path:
             lists[id(item.tools)] = hashlib.sha256(shown.encode()).digest()
         digest.update(ascii((item.id, item.request, item.gold, item.accept)).encode() + lists[id(item.tools)])
     return cache_dir() / "translations" / f"{source.name[:40]}-{digest.hexdigest()[:12]}.{lang}.jsonl"
+
+
+def store(path: Path, every: Sequence[Item], translated: Sequence[Item], translated_by: str) -> list[str]:
+    """Add items to the stored translation, in place of those with their ids, and return all its lines."""
+    stored = path.read_bytes().decode().split("\n") if path.is_file() else []
+    lines = {parse_json(line, str(path))["id"]: line + "\n" for line in stored if line.strip()}
+    lines |= {item.id: item_lines([item], translated_by) for item in translated}
+    kept = [lines[item.id] for item in every if item.id in lines]
+    if translated:
+        write_text(path, "".join(kept))
+    return kept
 
 
 def read_translation(source: Source, lang: str, path: Path, abstain_word: str) -> Source:

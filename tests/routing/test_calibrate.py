@@ -74,11 +74,11 @@ def test_a_model_with_no_judgement_is_said_to_hardly_ever_call(calibrate):
     ],
 )
 def test_what_cannot_be_calibrated_is_refused_with_the_cause(calibrate, rows, words):
-    POLICY.write_text("the old one")
+    POLICY.write_text('{"format": 1, "threshold": 0.25}')
     result = calibrate(rows)
     assert result.exit_code == 2
     assert words in result.said
-    assert POLICY.read_text() == "the old one"
+    assert POLICY.read_text() == '{"format": 1, "threshold": 0.25}'
 
 
 @pytest.mark.parametrize("bound", [0, 1, 5, -0.1, "nan"])

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from abstain_gguf.engine import local
+from abstain_gguf.cli import translate as command
 from abstain_gguf.engine.tasks import Generation
 from abstain_gguf.errors import InputError
 from abstain_gguf.suites.choice import SuiteChoice
@@ -39,7 +39,7 @@ class Translator:
 @pytest.fixture
 def engine(monkeypatch):
     scripted = Translator()
-    monkeypatch.setattr(local, "LocalEngine", lambda *_, **__: nullcontext(scripted))
+    monkeypatch.setattr(command, "LocalEngine", lambda *_, **__: nullcontext(scripted))
     return scripted
 
 
@@ -188,3 +188,24 @@ def test_metatool_in_korean(public_suites, engine, cli, model):
 )
 def test_checks(text, result, lang, problem):
     assert fault(text, result, lang, frozenset({"Search", "NewsTool"})) == problem
+
+
+def test_a_stored_translation_never_shrinks(translate, engine, model, own, tmp_path):
+    whole, part = tmp_path / "whole.jsonl", tmp_path / "part.jsonl"
+    assert translate(*model, "-o", whole).exit_code == 0
+    before = both(**own)[1].items
+    rows = [json.loads(line) for line in whole.read_text().splitlines()]
+    part.write_text("\n".join(json.dumps(row | {"request": "비가 올까요"}) for row in rows[:2]))
+    assert "5 of 5 items" in translate("--from", part).stderr
+    after = both(**own)[1].items
+    assert [item.request for item in after[:2]] == ["비가 올까요"] * 2
+    assert after[2:] == before[2:]
+
+
+def test_a_model_never_overwrites_a_persons_translation(translate, engine, model, tmp_path):
+    path = tmp_path / "own.jsonl"
+    translate("--template", "-o", path)
+    before = path.read_bytes()
+    assert translate(*model, "-o", path).exit_code == 2
+    assert path.read_bytes() == before
+    assert [translate(*model, "-o", tmp_path / "new.jsonl").exit_code for _ in "12"] == [0, 0]
