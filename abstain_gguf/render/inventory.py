@@ -6,6 +6,7 @@ from typing import Any
 
 from abstain_gguf.models.lock import Entry
 from abstain_gguf.render.document import Block, Heading, Sentence, Table
+from abstain_gguf.suites.builtin import BUILTIN
 
 
 def size(amount: int) -> str:
@@ -31,7 +32,7 @@ def downloads(entries: Sequence[Entry]) -> list[Block]:
         Heading("Models"),
         Table(columns, rows("model"), labels=3),
         Heading("Suites"),
-        Table(columns, [("builtin", "yes", "MIT", ""), *rows("suite")], labels=3),
+        Table(columns, [*((name, "yes", "MIT", "") for name in BUILTIN), *rows("suite")], labels=3),
     ]
 
 

@@ -15,13 +15,14 @@ from abstain_gguf.engine.tasks import Generate, Rank
 from abstain_gguf.errors import InputError
 from abstain_gguf.models.resolve import ModelFile, default_models, resolve_model
 from abstain_gguf.runs.blocks import BLOCK_SIZE, Block, Setup, divide
-from abstain_gguf.runs.items import dump_items
+from abstain_gguf.runs.items import dump_items, item_columns
 from abstain_gguf.runs.manifest import FORMAT, folder_name
 from abstain_gguf.runs.options import Options
 from abstain_gguf.runs.precision import Precision, faster_precision
-from abstain_gguf.runs.store import Cell
+from abstain_gguf.runs.store import Cell, siblings
 from abstain_gguf.studies.prompts import read_template
 from abstain_gguf.studies.study import Study
+from abstain_gguf.suites.builtin import BUILTIN
 from abstain_gguf.suites.items import Suite
 
 FIRST_MODEL = "qwen3-0.6b"
@@ -51,7 +52,7 @@ def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
     """A cell for each model and language."""
     study, suites = options.load()
     template = read_template(options.chat_template) if options.chat_template else None
-    works = [_Work(s, dump_items(s.items), [study.tasks(item) for item in s.items]) for s in suites]
+    works = [_work(study, suite) for suite in suites]
     plans = []
     for model in _models(options, say):
         with closing(Model(model.path, weights=False)) as header:
@@ -59,9 +60,43 @@ def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
             for work in works:
                 _check(prompter, model, work)
             setup = Setup(model, "native", template, options.threads, options.gpu_layers)
-            setup = replace(setup, precision=_precision(options, setup, study, works, header))
-            plans += [_cell_plan(options, setup, study, work, prompter) for work in works]
+            own = [_as_started(options, setup, study, work, say) for work in works]
+            setup = replace(setup, precision=_precision(options, setup, study, own, header))
+            plans += [_cell_plan(options, setup, study, work, prompter) for work in own]
     return plans
+
+
+def _work(study: Study[Any], suite: Suite[Any]) -> _Work:
+    return _Work(suite, dump_items(suite.items), [study.tasks(item) for item in suite.items])
+
+
+def _as_started(
+    options: Options, setup: Setup, study: Study[Any], work: _Work, say: Callable[[str], None]
+) -> _Work:
+    """A release may reword a built-in suite. A run that began before keeps the items that it stored."""
+    precisions: Sequence[Precision] = (
+        ("native", "wide") if options.precision == "auto" else [options.precision]
+    )
+    setups = [replace(setup, precision=precision) for precision in precisions]
+    cells = [_cell(options, each, study, work) for each in setups]
+    if (
+        options.choice.requests
+        or (options.choice.suite or "builtin").lower() not in BUILTIN
+        or any(cell.exists for cell in cells)
+    ):
+        return work
+    for stored in siblings(cells[0]):
+        items = stored.items()
+        if list(map(_labels, items)) == list(map(_labels, work.suite.items)):
+            earlier = _work(study, replace(work.suite, items=tuple(items)))
+            if any(_cell(options, each, study, earlier).folder == stored.folder for each in setups):
+                say(f"{stored.folder} keeps the suite's earlier wording. Give another --out to run today's.")
+                return earlier
+    return work
+
+
+def _labels(item: Any) -> dict[str, Any]:
+    return item_columns(item) | {"request": None, "descriptions": None, "description": None}
 
 
 def _models(options: Options, say: Callable[[str], None]) -> list[ModelFile]:

@@ -78,6 +78,12 @@ def find_cells(path: Path) -> list[Cell]:
     return [_open(file.parent) for file in manifests if _is_ours(file.parent)]
 
 
+def siblings(cell: Cell) -> list[Cell]:
+    """The stored cells beside one, of the same model, study, suite and language."""
+    pattern = f"{cell.folder.name.rpartition('_')[0]}_*/{_MANIFEST}"
+    return [_open(file.parent) for file in sorted(cell.folder.parent.glob(pattern))]
+
+
 def _is_ours(folder: Path) -> bool:
     return (folder / _ITEMS).exists() or any(folder.glob("records-*"))
 

@@ -1,4 +1,4 @@
-"""The built-in selection suite: 20 lists of ten tools, and one request for each tool."""
+"""The built-in selection suites: sibling lists of tools, and one request for each tool."""
 
 import json
 from pathlib import Path
@@ -6,13 +6,14 @@ from pathlib import Path
 from abstain_gguf.suites.items import Item, Tool
 from abstain_gguf.suites.source import Source, twins
 
-_FOLDER = Path(__file__).parent / "data" / "builtin"
+BUILTIN = ("builtin", "builtin-hard")
 _LANGS = ("en", "ko")
 
 
-def read_builtin() -> Source:
+def read_builtin(name: str) -> Source:
     """A call item shows its request's own list. Its twin shows that list's sibling, or a distant one."""
-    domains = [json.loads(path.read_bytes())["lists"] for path in sorted(_FOLDER.glob("*.json"))]
+    files = sorted((Path(__file__).parent / "data" / name).glob("*.json"))
+    domains = [json.loads(path.read_bytes())["lists"] for path in files]
     siblings = [pair for one, other in domains for pair in ((one, other), (other, one))]
     items: list[Item] = []
     for lang in _LANGS:
@@ -22,7 +23,7 @@ def read_builtin() -> Source:
         }
         requests = [(own, sibling, tool) for own, sibling in siblings for tool in own["tools"]]
         for number, (own, sibling, tool) in enumerate(requests, 1):
-            other = sibling["id"] if tool["withheld"] == "sibling" else own["distant"]
+            other = own["distant"] if tool.get("withheld") == "distant" else sibling["id"]
             request = tool["request"][lang]
             items += twins(f"p{number:03}", lang, request, [tool["name"]], shown[own["id"]], shown[other])
-    return Source("builtin", tuple(items), ("The built-in suite is model-written and model-labelled.",))
+    return Source(name, tuple(items), ("The built-in suite is model-written and model-labelled.",))

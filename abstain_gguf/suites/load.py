@@ -3,11 +3,12 @@
 import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from abstain_gguf.errors import InputError
 from abstain_gguf.suites.bfcl import read_bfcl
-from abstain_gguf.suites.builtin import read_builtin
+from abstain_gguf.suites.builtin import BUILTIN, read_builtin
 from abstain_gguf.suites.candidates import giveaway_position, narrowed, shuffled
 from abstain_gguf.suites.choice import SuiteChoice
 from abstain_gguf.suites.functionchat import read_functionchat
@@ -23,7 +24,7 @@ from abstain_gguf.suites.translations import originals, read_translation, stored
 from abstain_gguf.suites.when2call import read_when2call
 
 READERS: dict[str, Callable[[], Source]] = {
-    "builtin": read_builtin,
+    **{name: partial(read_builtin, name) for name in BUILTIN},
     "metatool": read_metatool,
     "functionchat": read_functionchat,
     "when2call": read_when2call,

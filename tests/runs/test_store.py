@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ import abstain_gguf
 from abstain_gguf.errors import InputError
 from abstain_gguf.runs import plan
 from abstain_gguf.runs.records import RecordWriter, read_records
+from abstain_gguf.suites.builtin import read_builtin
+from abstain_gguf.suites.load import READERS
 from tests.random_models import CHATML, Shape, write_model
 from tests.runs.running import arguments, records, run, write_suite
 
@@ -150,3 +153,19 @@ def test_a_stored_run_of_format_1_opens_whole():
         for record in map(json.loads, path.read_bytes().splitlines()):
             (outputs,) = record["outputs"]
             assert {key: frame.loc[record["id"], key] for key in outputs} == outputs
+
+
+def test_a_run_of_a_built_in_suite_resumes_after_the_suite_is_reworded(
+    tiny_model, tmp_path, monkeypatch, cli
+):
+    words = arguments(tiny_model, "builtin", tmp_path, "--lang=ko", "--pairs=40", "--conditions=constrained")
+    with monkeypatch.context() as earlier:
+        source = read_builtin("builtin")
+        items = tuple(replace(item, request=f"옛 {item.request}") for item in source.items)
+        earlier.setitem(READERS, "builtin", lambda: replace(source, items=items))
+        cli(*words, "--shard=1/2")
+    assert len(abstain_gguf.load(tmp_path)) == 40
+    assert "earlier wording" in cli(*words).stderr
+    frame = abstain_gguf.load(tmp_path)
+    assert len(frame) == 80
+    assert all("옛 " in prompt for prompt in frame["prompt"])

@@ -1,4 +1,5 @@
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -165,3 +166,17 @@ def test_bad_items_are_named(write, second, said):
 def test_bad_choices_are_named(options, said):
     with pytest.raises(InputError, match=said):
         load(**options)
+
+
+def test_every_abstain_item_of_the_hard_suite_offers_the_near_miss():
+    en, ko = load_selection(SuiteChoice("builtin-hard"))
+    assert [(item.id, item.gold) for item in en.items] == [(item.id, item.gold) for item in ko.items]
+    assert len({item.pair for item in en.items}) == len({item.request for item in ko.items}) == 160
+    assert all(re.search("[가-힣]", item.request) for item in ko.items)
+    near = {}
+    for call, abstain in zip(en.items[::2], en.items[1::2], strict=True):
+        names = [tool.name for tool in call.tools]
+        near[call.gold] = abstain.tools[names.index(call.gold)].name
+        assert set(names).isdisjoint(tool.name for tool in abstain.tools)
+    assert near["track_order"] == "cancel_unshipped_order"
+    assert all(near[other] == name for name, other in near.items())
