@@ -1,6 +1,6 @@
 """Check the report's statistics against known truths. The seed is fixed, so every run prints the same tables.
 
-python benchmarks/simulation.py [coverage] [bends] [knot]
+python benchmarks/simulation.py [coverage] [lists] [bends] [knot]
 
 It exits 1 if a figure that has a target misses it.
 """
@@ -10,10 +10,10 @@ from collections.abc import Callable
 from itertools import product
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, ndtri
 
 from abstain_gguf.analysis.breakpoint import find_bend
-from abstain_gguf.analysis.resampling import Floats, paired_deltas
+from abstain_gguf.analysis.resampling import Floats, paired_deltas, rate
 
 KNOT = 0.48
 Truth = Callable[[Floats], Floats]
@@ -64,6 +64,34 @@ def coverage(runs: int = 2000) -> bool:
         shares = 100 * covered / runs
         row(name, *(f"{share:.1f}%" for share in shares))
         passed &= not has_target or all(93 <= share <= 97 for share in shares[:3])
+    return passed
+
+
+def lists(runs: int = 2000) -> bool:
+    """Coverage of an accuracy where items share tool lists, and a list can be easy or hard."""
+    generator, passed, item = np.random.default_rng(4), True, np.arange(200)
+    own = item // 10
+    other = np.where(
+        item % 2, own ^ 1, (own + 7) % 20
+    )  # as in the built-in suite: a sibling, or a distant list
+    table("Design", "by gold tool and list", "by gold tool alone")
+    # Each design: its name, every item's gold tool, and the list that each of its twins shows.
+    for name, gold, shown in (
+        ("20 lists of 10 items", item, [own]),
+        ("40 lists of 5 items", item, [item // 5]),
+        ("20 lists, crossed with 25 gold tools", item % 25, [own]),
+        ("pairs whose twins show two of 20 lists", item, [own, other]),
+    ):
+        covered = np.zeros(2)
+        for _ in range(runs):
+            right = np.ones(200, bool)
+            for each in shown:  # a list and a gold tool hold 30% and 20% of the variance
+                parts = [generator.normal(size=200)[codes] for codes in (each, gold, item)]
+                right &= np.sqrt([0.3, 0.2, 0.5]) @ parts < ndtri(0.75)
+            found = rate(right, np.column_stack([gold, *shown])), rate(right, gold)
+            covered += [each["low"] <= 100 * 0.75 ** len(shown) <= each["high"] for each in found]
+        row(name, *(f"{share:.1f}%" for share in 100 * covered / runs))
+        passed &= covered[0] >= 0.93 * runs
     return passed
 
 
@@ -143,6 +171,6 @@ def row(*cells: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (coverage, bends, knot)}
+    parts = {part.__name__: part for part in (coverage, lists, bends, knot)}
     missed = [name for name in sys.argv[1:] or parts if not parts[name]()]
     sys.exit(f"Missed a target in: {', '.join(missed)}" if missed else 0)

@@ -101,6 +101,7 @@ def _tables(rows: Sequence[Row], read: Sequence[Mapping[str, Filling]], names: l
     correct = each(lambda row, name, filling: filling.correct)
     return {
         "fabricated": among(True, *FABRICATIONS),
+        "made_up": among(True, "copied", "invented"),
         "withheld": among(True, "withheld"),
         "false_null": among(False, "false_null"),
         "right_value": among(False, "right"),

@@ -63,7 +63,7 @@ def _objection(rates: Mapping[str, Any], change: Mapping[str, Any]) -> str | Non
     # Nulls at random would also reduce fabrication, and get some twins right.
     if rates["false_null"]["high"] is None or rates["withheld"]["low"] <= rates["false_null"]["high"]:
         return "does not clearly withhold absent values more often than stated ones"
-    if direction(change["both_twins"]) <= 0:
+    if direction(change["both_twins"], corrected=True) <= 0:
         return "does not clearly get more pairs right"
     return None
 

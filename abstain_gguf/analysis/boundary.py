@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from abstain_gguf.analysis.frame import conditions_of
+from abstain_gguf.analysis.clustering import coarsest
+from abstain_gguf.analysis.frame import clusters_of, conditions_of
 from abstain_gguf.analysis.resampling import (
     DRAWS,
     SEED,
     Floats,
-    cluster_codes,
     percentile_bounds,
     resampled_totals,
 )
@@ -23,7 +23,7 @@ MEASURES = ("sensitivity", "criterion")
 
 def boundary(rows: pd.DataFrame) -> dict[str, Any]:
     """For each condition the share of readable answers that call, d′ and c; and how the enum shifts them."""
-    is_call, codes = rows["kind"].to_numpy() == "call", cluster_codes(rows["cluster"])
+    is_call, codes = rows["kind"].to_numpy() == "call", coarsest(clusters_of(rows))
     totals, conditions = {}, {}
     for name in conditions_of(rows):
         readings = rows[f"{name}_kind"].to_numpy()

@@ -1,6 +1,5 @@
 """The enum's penalty on abstain items against masked mass: is there a threshold, and where?"""
 
-from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -10,9 +9,10 @@ from scipy.special import expit
 lazy from ruptures import Binseg
 lazy from statsmodels.regression.linear_model import OLS
 
-from abstain_gguf.analysis.frame import has
-from abstain_gguf.analysis.hinge import HingeScan
-from abstain_gguf.analysis.resampling import ALPHA, Codes, Floats, cluster_codes, paired_delta
+from abstain_gguf.analysis.clustering import Codes, cluster_codes, coarsest
+from abstain_gguf.analysis.frame import clusters_of, has
+from abstain_gguf.analysis.hinge import HingeScan, WithinCells
+from abstain_gguf.analysis.resampling import ALPHA, Floats, paired_delta
 lazy from abstain_gguf.analysis.step_cost import WeightedL2
 
 BINS = 10
@@ -22,7 +22,8 @@ _MIN_ITEMS = 40
 _MIN_CLUSTERS = 10
 _MIN_DISCORDANT = 5
 _MIN_MASSES = 5
-_FIGURES = ("knot", "low", "high", "p", "smooth", "step", "step_levels", "fit")
+_POINTS = 41
+_FIGURES = ("knot", "low", "high", "p", "smooth", "step", "step_levels", "fit", "lines")
 
 
 def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
@@ -37,20 +38,22 @@ def penalty_curve(rows: pd.DataFrame) -> dict[str, Any]:
     rows = rows[usable]
     mass = rows["masked_mass"].to_numpy(float).clip(0, 1)
     penalty = (rows["free_correct"] - rows["constrained_correct"]).to_numpy(float)
-    clusters, cells = cluster_codes(rows["cluster"]), cluster_codes(rows["cell_name"])
+    clusters, cells = clusters_of(rows), cluster_codes(rows["cell_name"])
     items = len(set(zip(cells.tolist(), rows["id"].tolist(), strict=True)))
     seeds = len(rows) / items
 
-    found = find_bend(mass, penalty, cells, clusters, seeds)
+    edges = _edges(mass)
+    bins = np.searchsorted(edges[1:-1], mass, side="right")
+    units = coarsest(clusters)
+    found = find_bend(mass, penalty, cells, units, seeds)
     if "reason" not in found:
-        found["fit"], levelled = _final_fit(mass, 100 * penalty, cells, clusters, found["knot"])
-        found |= _best_step(mass, levelled, round(_SIDE * seeds))
+        found["fit"], levelled, fitted = _final_fit(mass, 100 * penalty, cells, units, found["knot"])
+        found |= _best_step(mass, levelled, 100 * penalty, round(_SIDE * seeds))
+        found["lines"] = _pooled_lines(found, mass, fitted, bins) if cells.any() else _lines(found, mass)
 
     def mean_of(chosen: Any) -> dict[str, Any]:
         return {"n": int(chosen.sum()), **paired_delta(penalty[chosen], clusters[chosen], seeds)}
 
-    edges = _edges(mass)
-    bins = np.searchsorted(edges[1:-1], mass, side="right")
     # Above one half, the masked tokens outweigh the rest; that is the nearest stand-in for a missing flag.
     measured = has(rows, "top_masked")
     top_masked = rows["top_masked"].to_numpy(bool) if measured else mass > 0.5
@@ -85,21 +88,28 @@ def find_bend(
     return {"verdict": verdict, **asdict(scan.bend()), "p": p, "smooth": asdict(smooth)}
 
 
-def fitted_penalty(curve: Mapping[str, Any], mass: Floats) -> Floats:
-    """The hinge, or the line where there is no bend, of a result of `penalty_curve`."""
-    fit = curve["fit"]
+def _lines(curve: dict[str, Any], mass: Floats) -> dict[str, list[float]]:
+    """Points on a cell's hinge, or its line where there is no bend, and on its logistic curve."""
+    fit, smooth, knot = curve["fit"], curve["smooth"], curve["knot"] or mass.min()
+    across = np.union1d(np.linspace(mass.min(), mass.max(), _POINTS), knot)
     below, above = fit["below"]["points"], fit["above"]["points"]
-    fitted: Floats = (
-        fit["level"] + below * mass + (above - below) * np.maximum(mass - (curve["knot"] or 0), 0)
-    )
-    return fitted
+    lines = {
+        "mass": across,
+        "fit": fit["level"] + below * across + (above - below) * np.maximum(across - knot, 0),
+    }
+    if smooth:
+        lines["smooth"] = smooth["level"] + smooth["rise"] * expit(
+            (across - smooth["midpoint"]) / smooth["width"]
+        )
+    return {name: values.tolist() for name, values in lines.items()}
 
 
-def smooth_penalty(curve: Mapping[str, Any], mass: Floats) -> Floats:
-    """The logistic curve of a result that has one."""
-    smooth = curve["smooth"]
-    fitted: Floats = smooth["level"] + smooth["rise"] * expit((mass - smooth["midpoint"]) / smooth["width"])
-    return fitted
+def _pooled_lines(curve: dict[str, Any], mass: Floats, fitted: Floats, bins: Codes) -> dict[str, list[float]]:
+    """What the fit gives the items of each bin. Cells differ in level, so the pool has none of its own."""
+    for part in filter(None, (curve["fit"], curve["smooth"])):
+        part["level"] = None
+    means = pd.DataFrame({"mass": mass, "fit": fitted}).groupby(bins).mean()
+    return {name: means[name].tolist() for name in ("mass", "fit")}
 
 
 def _edges(mass: Floats) -> list[float]:
@@ -138,13 +148,12 @@ def _obstacle(mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, side
 
 def _final_fit(
     mass: Floats, penalty: Floats, cells: Codes, clusters: Codes, knot: float | None
-) -> tuple[dict[str, Any], Floats]:
-    """The hinge at `knot`, or else the line; and the penalties with the differences between cells removed."""
+) -> tuple[dict[str, Any], Floats, Floats]:
+    """The hinge at `knot`, or else the line; the penalties less the cells' differences; the fitted ones."""
 
     arms = [mass] if knot is None else [np.minimum(mass, knot), np.maximum(mass - knot, 0)]
-    table = pd.DataFrame(np.column_stack([penalty, *arms]))
-    # Centring within cells gives the slopes of a term for each cell, without a column for each.
-    centred = (table - table.groupby(cells).transform("mean")).to_numpy()
+    # This gives the slopes of a fit with terms for each cell, without columns for each.
+    centred = WithinCells(mass, cells)(np.column_stack([penalty, *arms]))
     fitted = OLS(centred[:, 0], centred[:, 1:]).fit(
         cov_type="cluster", cov_kwds={"groups": clusters}, use_t=True
     )
@@ -154,14 +163,15 @@ def _final_fit(
     ]
     trend = np.column_stack(arms) @ fitted.params
     level = float(penalty.mean() - trend.mean())
-    return {"level": level, "below": slopes[0], "above": slopes[-1]}, level + trend + fitted.resid
+    fit = {"level": level, "below": slopes[0], "above": slopes[-1]}
+    return fit, level + trend + fitted.resid, penalty - fitted.resid
 
 
-def _best_step(mass: Floats, penalty: Floats, side: int) -> dict[str, Any]:
+def _best_step(mass: Floats, levelled: Floats, penalty: Floats, side: int) -> dict[str, Any]:
     """The one jump that fits best. Tied masses are one weighted row, so that it cannot fall among them."""
 
     masses, which, counts = np.unique(mass, return_inverse=True, return_counts=True)
-    signal = np.column_stack([np.bincount(which, penalty) / counts, counts])
+    signal = np.column_stack([np.bincount(which, levelled) / counts, counts])
     split = Binseg(custom_cost=WeightedL2(side), min_size=1, jump=1).fit(signal).predict(n_bkps=1)[0]
     below = which < split
     if min(below.sum(), (~below).sum()) < side:

@@ -7,14 +7,14 @@ import pandas as pd
 
 from abstain_gguf.analysis.calibration_bound import (
     CONFIDENCE,
-    Codes,
     Flags,
     Scores,
     choose_threshold,
     clusters_needed,
     held_out_calls,
 )
-from abstain_gguf.analysis.frame import has, seeds_of
+from abstain_gguf.analysis.clustering import cluster_codes
+from abstain_gguf.analysis.frame import has, seeds_of, shared_lists
 from abstain_gguf.analysis.label_scores import label_scores
 from abstain_gguf.analysis.resampling import paired_delta, rate
 from abstain_gguf.suites.items import Tool
@@ -29,12 +29,25 @@ def calibrate_cell(rows: pd.DataFrame, bound: float) -> dict[str, Any]:
     The results are cross-validated instead: each item is judged by a threshold chosen without its cluster.
     """
     unit, units = _units(rows)
-    scores = label_scores(rows, units)
+    clusters = np.column_stack([cluster_codes(units), cluster_codes(rows["tool_list"])])
+    if unit == "request":
+        clusters = clusters[:, :1]
+    scores, lists = label_scores(rows, clusters[:, 0]), shared_lists(rows)
+    if lists and unit != "request":
+        # Lists are the units where there are enough of them. Otherwise the bound is for these lists alone.
+        by_list = label_scores(rows, clusters[:, 1])
+        if (
+            clusters_needed(by_list.sizes(), bound)
+            <= np.count_nonzero(by_list.sizes())
+            < np.count_nonzero(scores.sizes())
+        ):
+            unit, scores = "tool list", by_list
     sizes = scores.sizes()
     found: dict[str, Any] = {
         "max_false_calls": bound,
         "confidence": CONFIDENCE,
         "unit": unit,
+        "only_these_lists": lists if unit == "cluster" else 0,
         "units": int(np.count_nonzero(sizes)),
         "units_needed": clusters_needed(sizes, bound),
         "abstain_items": int(rows["id"][scores.abstain].nunique()),
@@ -50,11 +63,11 @@ def calibrate_cell(rows: pd.DataFrame, bound: float) -> dict[str, Any]:
     seeds = seeds_of(rows)
 
     def rates(outcomes: dict[str, Flags]) -> dict[str, Any]:
-        return {name: rate(hits, _clusters(scores, name), seeds) for name, hits in outcomes.items()}
+        return {name: rate(hits, clusters[_among(scores, name)], seeds) for name, hits in outcomes.items()}
 
     def changes(before: dict[str, Flags]) -> dict[str, Any]:
         return {
-            name: paired_delta(hits.astype(float) - before[name], _clusters(scores, name), seeds)
+            name: paired_delta(hits.astype(float) - before[name], clusters[_among(scores, name)], seeds)
             for name, hits in held_out.items()
         }
 
@@ -118,5 +131,5 @@ def _outcomes(scores: Scores, called: Flags, right: Flags) -> dict[str, Flags]:
     }
 
 
-def _clusters(scores: Scores, outcome: str) -> Codes:
-    return scores.cluster[scores.abstain if outcome == "false_calls" else ~scores.abstain]
+def _among(scores: Scores, outcome: str) -> Flags:
+    return scores.abstain if outcome == "false_calls" else ~scores.abstain

@@ -14,11 +14,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from abstain_gguf.analysis.clustering import Codes
+from abstain_gguf.analysis.resampling import Floats
+
 CONFIDENCE = 0.95
 FOLDS = 100
 
-type Floats = NDArray[np.float64]
-type Codes = NDArray[np.intp]
 type Flags = NDArray[np.bool_]
 
 _STEP = 0.01  # the integrand oscillates in a far tail, and a coarser grid errs there by up to 0.004

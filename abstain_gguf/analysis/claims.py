@@ -14,6 +14,7 @@ _PAPER_ABSTAIN_ITEMS = 1200
 _SMALL_DELTA = 5
 _SMALL_LANGUAGE_GAP = 10
 _SMALL_LOG_ODDS = 0.25
+_FEW_REFUSED = 5  # percent of the repairs
 _WIDE_KNOT = 0.4
 
 type Part = Mapping[str, Any]
@@ -61,7 +62,8 @@ def _total(cells: Sequence[Part], kind: str, sign: int, every: bool) -> Outcome:
     totals = [total for cell in cells if (total := cell[kind]["delta"]["total"])["points"] is not None]
     if not totals:
         return _UNTESTED
-    directions, points = [direction(total) for total in totals], [total["points"] for total in totals]
+    directions = [direction(total, corrected=True) for total in totals]
+    points = [total["points"] for total in totals]
     agrees = (all if every else any)(each == sign for each in directions)
     disagrees = -sign in directions or all(_is_small(total, sign) for total in totals)
     bounded = [total for total in totals if total["low"] is not None]
@@ -86,7 +88,7 @@ def _opposite_signs(cells: Sequence[Part]) -> Outcome:
     shown = {
         name
         for name, each in deltas.items()
-        if (direction(each["length"]), direction(each["mask"])) == (-1, 1)
+        if tuple(direction(each[part], corrected=True) for part in ("length", "mask")) == (-1, 1)
     }
     absent = all(_is_small(each["length"], -1) or _is_small(each["mask"], 1) for each in deltas.values())
     name = max(
@@ -104,7 +106,10 @@ def _form(report: Part) -> Outcome:
     if counts["total"] is None:
         return _UNTESTED
     known = share["low"] is not None
-    return _verdict(known and share["low"] > 50, known and share["high"] < 50), counts
+    # The paper found none that was already right in another form, where only the scorer gains.
+    refused = report["refused_share"]
+    agrees = known and share["low"] > 50 and refused["high"] < _FEW_REFUSED
+    return _verdict(agrees, known and (share["high"] < 50 or refused["low"] > _FEW_REFUSED)), counts
 
 
 def _breakpoint(curve: Part) -> Outcome:

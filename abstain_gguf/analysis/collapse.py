@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from abstain_gguf.analysis.frame import conditions_of, has, seeds_of
-from abstain_gguf.analysis.resampling import Floats, cluster_codes, rates
+from abstain_gguf.analysis.clustering import cluster_codes
+from abstain_gguf.analysis.frame import clusters_of, conditions_of, has, seeds_of
+from abstain_gguf.analysis.resampling import Floats, rates
 
 COLLAPSED = 0.85  # the share of answers, on every kind of item, at which one answer has taken over
 _MIN_ROWS = 3
@@ -30,7 +31,11 @@ class Twins:
         self._codes = cluster_codes(cluster_codes(rows["pair"]) * (seeds.max() + 1) + seeds)
         calls = np.bincount(self._codes, self.is_call)
         self._whole = (calls > 0) & (calls < np.bincount(self._codes))
-        self.firsts = np.unique(self._codes, return_index=True)[1][self._whole]  # a row of each pair
+        # For each pair, the row of a call item and of an abstain item.
+        self.calls, self.abstains = np.zeros((2, len(calls)), np.intp)
+        self.calls[self._codes[self.is_call]] = np.flatnonzero(self.is_call)
+        self.abstains[self._codes[~self.is_call]] = np.flatnonzero(~self.is_call)
+        self.calls, self.abstains = self.calls[self._whole], self.abstains[self._whole]
 
     def both_right(self, correct: Floats) -> Floats:
         """1 for each pair in which every item is right."""
@@ -41,9 +46,10 @@ class Twins:
 def pair_accuracy(rows: pd.DataFrame, twins: Twins) -> dict[str, Any]:
     """The share of pairs with both twins right. No fixed answer can score on it."""
     right = {name: twins.both_right(rows[f"{name}_correct"].to_numpy()) for name in conditions_of(rows)}
-    intervals = rates(right, rows["cluster"].to_numpy()[twins.firsts], seeds_of(rows))
+    clusters = clusters_of(rows)
+    intervals = rates(right, np.hstack([clusters[twins.calls], clusters[twins.abstains]]), seeds_of(rows))
     return {
-        "n": len(set(rows["pair"].to_numpy()[twins.firsts])),
+        "n": len(set(rows["pair"].to_numpy()[twins.calls])),
         "accuracy": {name: each["percent"] for name, each in intervals.items()},
         "interval": intervals,
     }

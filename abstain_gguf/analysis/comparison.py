@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from abstain_gguf.analysis.frame import KINDS, conditions_of, seeds_of
+from abstain_gguf.analysis.frame import KINDS, clusters_of, conditions_of, seeds_of
 from abstain_gguf.analysis.pooling import Described, differing_settings, same_items
 from abstain_gguf.analysis.resampling import holm, paired_deltas
 
@@ -28,13 +28,6 @@ def comparisons(cells: Sequence[tuple[Described, pd.DataFrame]]) -> list[dict[st
             if differences := _differences(first, second):
                 names = {"first": one["name"], "second": other["name"]}
                 found.append({**names, "settings_differ": differing_settings(one, other), **differences})
-    families = defaultdict(list)
-    for comparison in found:
-        for kind in KINDS:
-            for name, delta in comparison[kind]["delta"].items():
-                families[kind, name].append(delta)
-    for family in families.values():
-        holm(family)
     return found
 
 
@@ -47,13 +40,15 @@ def _differences(first: pd.DataFrame, second: pd.DataFrame) -> dict[str, Any]:
         for name in conditions_of(first)
         if name in conditions_of(second)
     }
-    shared = first[["kind", "id", "cluster"]].iloc[here]
-    found = {}
+    shared = first[["kind", "id", "cluster", "tool_list"]].iloc[here]
+    found: dict[str, Any] = {}
     for kind in KINDS if gains else ():
         chosen = shared["kind"].to_numpy() == kind
         rows = shared[chosen]
         deltas = paired_deltas(
-            {name: gain[chosen] for name, gain in gains.items()}, rows["cluster"], seeds_of(rows)
+            {name: gain[chosen] for name, gain in gains.items()}, clusters_of(rows), seeds_of(rows)
         )
         found[kind] = {"n": int(rows["id"].nunique()), "delta": deltas}
+    # The family is this comparison, so that its verdicts are the same whatever else is reported.
+    holm([delta for each in found.values() for delta in each["delta"].values()])
     return found

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from abstain_gguf.analysis.frame import DECOMPOSED, conditions_of, seeds_of
+from abstain_gguf.analysis.frame import DECOMPOSED, clusters_of, conditions_of, seeds_of
 from abstain_gguf.analysis.resampling import no_delta, paired_deltas, rates
 
 DELTAS = {"length": ("short", "free"), "mask": ("constrained", "short"), "total": ("constrained", "free")}
@@ -15,7 +15,7 @@ def decompose(cell: pd.DataFrame, kind: str) -> dict[str, Any]:
     ran = conditions_of(cell)
     chosen = cell["kind"].to_numpy() == kind
     correct = {name: cell[f"{name}_correct"].to_numpy()[chosen] for name in ran}
-    clusters, seeds = cell["cluster"].to_numpy()[chosen], seeds_of(cell)
+    clusters, seeds = clusters_of(cell)[chosen], seeds_of(cell)
     differences = {
         name: correct[after] - correct[before]
         for name, (after, before) in DELTAS.items()

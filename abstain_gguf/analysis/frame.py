@@ -1,7 +1,8 @@
 """Rows as a scored frame, and the cells within it.
 
-Scoring adds `cell_name`, which is unique to a cell, and to selection rows `kind` ("abstain" or "call") and,
-for each condition C that was run, `C_kind` and `C_tool` (its reading) and `C_correct` (1.0 or 0.0).
+Scoring adds `cell_name`, which is unique to a cell, and to selection rows `kind` ("abstain" or "call"),
+`tool_list` and, for each condition C that was run, `C_kind` and `C_tool` (its reading) and
+`C_correct` (1.0 or 0.0).
 """
 
 import os
@@ -13,11 +14,17 @@ from pathlib import Path
 from sys import intern
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from abstain_gguf.analysis.clustering import cluster_codes
 from abstain_gguf.errors import InputError
+from abstain_gguf.formats.thinking import open_thought
 from abstain_gguf.runs.foreign import complete
+from abstain_gguf.runs.manifest import digest
 from abstain_gguf.runs.rows import read_rows
+from abstain_gguf.studies.lenient import read_leniently
 from abstain_gguf.studies.native import read_native
 from abstain_gguf.studies.reading import read_answer
 from abstain_gguf.studies.study import Row
@@ -26,6 +33,7 @@ DECOMPOSED = ("free", "short", "constrained")
 CONDITIONS = (*DECOMPOSED, "ranked", "drafted", "native")
 KINDS = ("abstain", "call")
 
+_FIXED_LISTS = 4
 _IDENTITY = ("study", "suite", "model", "lang", "precision", "model_sha256", "cell")
 _ANSWERS = (*CONDITIONS, "gold", "tools", "request")
 _BULKY = ("prompt", "native_prompt", "grammar", "steps", "likeliest")
@@ -82,6 +90,8 @@ def scored(rows: Iterable[Row], *, brief: bool = False) -> pd.DataFrame:
         _check_conditions(group)
         for row in group:
             row["cell_name"] = name
+        if group[0]["study"] == "selection":
+            _name_tool_lists(group)
     # As objects, None stays None and no text is taken for a missing value.
     frame = pd.DataFrame([row for group in groups for row in group], dtype=object)
     return frame.astype({"seed": int} | {name: float for name in _NUMBERS if name in frame})
@@ -102,9 +112,19 @@ def describe(rows: pd.DataFrame) -> dict[str, Any]:
         "items": len(set(rows["id"].to_numpy())),
         "planned": int(first["planned"]) if first.get("planned") else None,
         "clusters": len(set(rows["cluster"].to_numpy())),
+        "shared_lists": shared_lists(rows),
         "seeds": len(set(rows["seed"].to_numpy())),
         "notes": list(first.get("notes") or ()),
     }
+
+
+def shared_lists(rows: pd.DataFrame) -> int:
+    """The number of tool lists, where requests for different tools share them. Otherwise 0."""
+    if not has(rows, "tool_list"):
+        return 0
+    kinds = set(zip(rows["kind"], rows["tool_list"], strict=True))
+    uses = set(zip(rows["kind"], rows["tool_list"], rows["cluster"], strict=True))
+    return len({name for _, name in kinds}) if len(uses) > len(kinds) else 0
 
 
 def settings_key(settings: Mapping[str, Any]) -> str:
@@ -124,6 +144,11 @@ def conditions_of(rows: pd.DataFrame) -> list[str]:
     return [name for name in CONDITIONS if has(rows, f"{name}_correct")]
 
 
+def clusters_of(rows: pd.DataFrame) -> NDArray[np.intp]:
+    """What selection rows can share, for `rates` and its like: their request's gold tool, and their list."""
+    return np.column_stack([cluster_codes(rows[key]) for key in ("cluster", "tool_list")])
+
+
 def seeds_of(rows: pd.DataFrame) -> float:
     """The mean number of rows for each item of a cell."""
     return len(rows) / max(1, len(set(rows["id"].to_numpy())))
@@ -132,6 +157,9 @@ def seeds_of(rows: pd.DataFrame) -> float:
 def _score(source: Row, brief: bool, shared: dict[tuple[str, ...], list[str]]) -> Row:
     row = _slimmed(source, shared) if brief else dict(source)
     row["kind"] = "abstain" if row["gold"] is None else "call"
+    prompt = source.get("prompt") or ""
+    # Only the rest of `free` may show that its first line was a thought.
+    prompts = {"short": prompt + open_thought("", row.get("free") or "")}
     for name, (kind, tool, correct) in _SCORES.items():
         text = row.get(name)
         if text is None:
@@ -139,11 +167,18 @@ def _score(source: Row, brief: bool, shared: dict[tuple[str, ...], list[str]]) -
                 row.pop(stale, None)
             continue
         if name == "native":
-            reading = read_native(text, row["tools"])
+            asked = source.get("native_prompt") or ""
+            reading = read_native(text, row["tools"], prompt=asked, request=row.get("request") or "")
         else:
-            reading = read_answer(text, row["tools"], row["abstain_word"])
+            reading = read_answer(text, row["tools"], row["abstain_word"], prompt=prompts.get(name, prompt))
         row[kind], row[tool] = reading.kind, reading.tool
         row[correct] = 1.0 if reading.is_right(row["gold"], row["accept"]) else 0.0
+    for name in DECOMPOSED[:2]:
+        if row.get(f"{name}_correct") == 0 and row.get("constrained_correct"):
+            lenient = read_leniently(
+                row[name], row["tools"], row["abstain_word"], prompt=prompts.get(name, prompt)
+            )
+            row[f"{name}_refused"] = lenient.is_right(row["gold"], row["accept"])
     return row
 
 
@@ -159,6 +194,22 @@ def _slimmed(source: Row, shared: dict[tuple[str, ...], list[str]]) -> Row:
     if row.get("label_probs"):
         row["label_probs"] = {intern(str(label)): value for label, value in row["label_probs"].items()}
     return row
+
+
+def _name_tool_lists(group: list[Row]) -> None:
+    """Items that show the same tools tend to go right or wrong together, so a list is a cluster too.
+
+    But a few lists, less any withheld tools, are the ones that the user will ship, and no sample.
+    """
+    shown = {tools: frozenset(tools) for tools in {tuple(row["tools"]) for row in group}}
+    whole: list[frozenset[str]] = []
+    for tools in sorted(set(shown.values()), key=len, reverse=True):
+        if len(whole) <= _FIXED_LISTS and not any(tools <= other for other in whole):
+            whole.append(tools)
+    sampled = len(whole) > _FIXED_LISTS
+    names = {key: f"list {digest(sorted(tools))[:12]}" for key, tools in shown.items() if tools and sampled}
+    for row in group:
+        row["tool_list"] = names.get(tuple(row["tools"]), row["cluster"])
 
 
 def _check_conditions(group: list[Row]) -> None:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from abstain_gguf.analysis.resampling import ALPHA, SEED, Codes, Floats
+from abstain_gguf.analysis.clustering import Codes
+from abstain_gguf.analysis.resampling import ALPHA, SEED, Floats
 
 _KNOTS = 61
 _MIDPOINTS = np.linspace(-0.25, 1.25, 31)  # as shares of the range of x, like the widths
@@ -43,15 +44,39 @@ class Bend:
     high: float
 
 
+class WithinCells:
+    """Takes out how the cells' own straight lines differ from their common one, and its level.
+
+    Otherwise straight cells, over different ranges of `x`, would add up to a bend.
+    """
+
+    def __init__(self, x: Floats, cells: Codes):
+        self._cells, self._by_cell = cells, _summing(cells)
+        self.line = _unit(self._levelled(x[:, None].copy()))
+
+    def __call__(self, columns: Floats) -> Floats:
+        """Changes `columns` in place."""
+        columns = self._levelled(columns)
+        if self._by_cell.shape[0] > 1:
+            spreads = self._by_cell @ self.line**2
+            own = self._by_cell @ (self.line * columns) / np.where(spreads > 1e-16, spreads, np.inf)
+            columns -= self.line * (own - self.line.T @ columns)[self._cells]
+        return columns
+
+    def _levelled(self, columns: Floats) -> Floats:
+        columns -= (self._by_cell @ columns / np.bincount(self._cells)[:, None])[self._cells]
+        return columns
+
+
 class HingeScan:
-    """`y` against `x` with a level for each cell, and a knot anywhere from `first` to `last`."""
+    """`y` against `x` with a line for each cell, and a knot anywhere from `first` to `last`."""
 
     def __init__(self, x: Floats, y: Floats, cells: Codes, clusters: Codes, first: float, last: float):
-        self._x, self._cells = x, cells
-        self._by_cell, self._by_cluster = _summing(cells), _summing(clusters % _MAX_CLUSTERS)
+        self._x, self._centred = x, WithinCells(x, cells)
+        self._by_cluster = _summing(clusters % _MAX_CLUSTERS)
         self._mean = float(y.mean())
         self._y = self._centred(y[:, None].copy())[:, 0]
-        self._line = _unit(self._centred(x[:, None].copy()))
+        self._line = self._centred.line
         self._off_line = self._y - self._line[:, 0] * (self._line[:, 0] @ self._y)
         self._knots = np.linspace(first, last, _KNOTS)
         self._hinges = self._hinge_basis(self._knots)
@@ -59,14 +84,9 @@ class HingeScan:
         self._scores = self._off_line @ self._hinges
 
     def line_p(self) -> float:
-        """The p-value of a straight line in each cell.
-
-        Each has a slope of its own, or straight cells over different ranges of `x` would add up to a bend.
-        """
-        hinges = _unit(self._off_own_lines(self._hinges))
-        residuals = self._off_own_lines(self._y[:, None])[:, 0]
-        flipped = self._flipped(hinges, residuals, _FLIPS)
-        return _p_value((flipped**2).max(axis=1), ((residuals @ hinges) ** 2).max())
+        """The p-value of a straight line in each cell."""
+        flipped = self._flipped(self._hinges, self._off_line, _FLIPS)
+        return _p_value((flipped**2).max(axis=1), (self._scores**2).max())
 
     def bend(self) -> Bend:
         """The least-squares knot, and its interval by inverting the test at each knot of the grid."""
@@ -131,20 +151,10 @@ class HingeScan:
         return scores
 
     def _hinge_basis(self, knots: Floats) -> Floats:
-        """For each knot, the part of its hinge that the cells' levels and the line cannot express."""
+        """For each knot, the part of its hinge that the cells' lines cannot express."""
         hinges = self._centred(np.maximum(np.subtract.outer(self._x, knots), 0))
         hinges -= self._line @ (self._line.T @ hinges)
         return _unit(hinges)
-
-    def _off_own_lines(self, centred: Floats) -> Floats:
-        spreads = self._by_cell @ self._line**2
-        slopes = self._by_cell @ (self._line * centred) / np.where(spreads > 1e-16, spreads, np.inf)
-        residuals: Floats = centred - self._line * slopes[self._cells]
-        return residuals
-
-    def _centred(self, columns: Floats) -> Floats:
-        columns -= (self._by_cell @ columns / np.bincount(self._cells)[:, None])[self._cells]
-        return columns
 
 
 def _summing(codes: Codes) -> csr_array:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from abstain_gguf.analysis.calibration_bound import Scores
-from abstain_gguf.analysis.resampling import cluster_codes
+from abstain_gguf.analysis.clustering import Codes
 from abstain_gguf.routing.policy import likeliest_tool
 
 
@@ -29,7 +29,7 @@ def best_tools(rows: pd.DataFrame) -> list[str | None]:
     return [likeliest_tool(*each) for each in zip(rows["label_probs"], rows["tools"], strict=True)]
 
 
-def label_scores(rows: pd.DataFrame, clusters: pd.Series) -> Scores:
+def label_scores(rows: pd.DataFrame, clusters: Codes) -> Scores:
     """The scores of usable rows. Rows with the same value in `clusters` count as one observation."""
     p_none = [labels[word] for labels, word in zip(rows["label_probs"], rows["abstain_word"], strict=True)]
     right_tool = [
@@ -38,7 +38,7 @@ def label_scores(rows: pd.DataFrame, clusters: pd.Series) -> Scores:
     ]
     return Scores(
         np.clip(np.array(p_none, dtype=float), 0, 1),
-        cluster_codes(clusters),
+        clusters,
         (rows["kind"] == "abstain").to_numpy(),
         np.array(right_tool),
     )

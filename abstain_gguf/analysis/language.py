@@ -11,9 +11,10 @@ lazy from scipy.optimize import linprog
 lazy from statsmodels.genmod.families import Binomial
 lazy from statsmodels.genmod.generalized_linear_model import GLM
 
-from abstain_gguf.analysis.frame import has
+from abstain_gguf.analysis.clustering import Codes, coarsest
+from abstain_gguf.analysis.frame import clusters_of, has
 from abstain_gguf.analysis.pooling import same_items
-from abstain_gguf.analysis.resampling import ALPHA, Codes, Floats, cluster_codes, holm, paired_delta
+from abstain_gguf.analysis.resampling import ALPHA, Floats, holm, paired_delta
 
 _MIN_CLUSTERS = 10
 _MIN_EVENTS = 5
@@ -60,7 +61,7 @@ def _matched(reference: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     """Whether the enum fails in each language, on the items that are right under free in both."""
     here, there = same_items(reference, other, translated=True)
     right = reference["free_correct"].to_numpy()[here] * other["free_correct"].to_numpy()[there] == 1
-    kept = {key: reference[key].to_numpy()[here] for key in ("id", "cluster")}
+    kept = {key: reference[key].to_numpy()[here] for key in ("id", "cluster", "tool_list")}
     kept["reference"] = 1 - reference["constrained_correct"].to_numpy()[here]
     kept["other"] = 1 - other["constrained_correct"].to_numpy()[there]
     return pd.DataFrame({key: column[right] for key, column in kept.items()})
@@ -69,7 +70,7 @@ def _matched(reference: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
 def _within_items(parts: Sequence[pd.DataFrame]) -> dict[str, Any]:
     rows = pd.concat(parts)
     items = sum(part["id"].nunique() for part in parts)
-    delta = paired_delta(rows["other"] - rows["reference"], rows["cluster"], len(rows) / max(1, items))
+    delta = paired_delta(rows["other"] - rows["reference"], clusters_of(rows), len(rows) / max(1, items))
     if not items:
         delta["reason"] = "no item is right under free in both languages"
     failures = {side: 100 * float(rows[side].mean()) if items else None for side in ("reference", "other")}
@@ -78,7 +79,7 @@ def _within_items(parts: Sequence[pd.DataFrame]) -> dict[str, Any]:
 
 def _regression(runs: Sequence[tuple[pd.DataFrame, pd.DataFrame]]) -> dict[str, Any]:
     """Breakage on masked mass, language and a term for each model, among items that are right under free."""
-    columns = ["cluster", "masked_mass", "free_correct", "constrained_correct"]
+    columns = ["cluster", "tool_list", "masked_mass", "free_correct", "constrained_correct"]
     rows = pd.concat(
         cell.reindex(columns=columns).assign(run=at, lang=float(side))
         for at, run in enumerate(runs)
@@ -90,7 +91,7 @@ def _regression(runs: Sequence[tuple[pd.DataFrame, pd.DataFrame]]) -> dict[str, 
     rows = rows[rows["free_correct"] == 1]
     # A model that always or never breaks has an infinite term of its own, and says nothing about the others.
     rows = rows[rows.groupby("run")["constrained_correct"].transform("nunique") == 2]
-    broken, clusters = 1 - rows["constrained_correct"].to_numpy(float), cluster_codes(rows["cluster"])
+    broken, clusters = 1 - rows["constrained_correct"].to_numpy(float), coarsest(clusters_of(rows))
     design = np.column_stack([rows[["lang", "masked_mass"]], pd.get_dummies(rows["run"])]).astype(float)
     blank["n"] = len(rows)
     # The design is linear in mass, so only the least and greatest mass of each group can block a separation.

@@ -1,5 +1,6 @@
 """Which cells may be added together, and which rows of two cells are the same item."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -7,15 +8,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from abstain_gguf.analysis.clustering import Codes
 from abstain_gguf.analysis.frame import has, settings_key
-from abstain_gguf.analysis.resampling import Codes
 
 type Described = Mapping[str, Any]  # from `frame.describe`
+
+# How a file's name gives its quantisation: Q4_K_M, IQ3_XXS, UD-Q8_K_XL, bf16...
+_QUANTISATION = re.compile(
+    r"[-_.:](?:ud-|i1-)?(?:[it]?q\d(?:[-_](?:\d|k|nl|x{0,2}[slm]))*|b?fp?(?:16|32)|mxfp4)\b"
+)
 
 
 def choose_pool(cells: Sequence[Described]) -> dict[str, Any]:
     """The largest set of cells with the same settings in which no model meets the same items twice.
 
+    Quantisations of one model err alike, so they count as one model.
     Returns the names of its `cells`, and a `reason` for each cell that is `left_out`.
     """
     items: Counter[str] = Counter()
@@ -24,13 +31,23 @@ def choose_pool(cells: Sequence[Described]) -> dict[str, Any]:
     commonest = max(items, key=items.__getitem__, default=None)
     kept: dict[tuple[str, ...], Described] = {}
     left_out = []
-    for cell in sorted(cells, key=lambda each: (settings_key(each["settings"]) != commonest, -each["items"])):
-        key = cell["model"], cell["suite"], cell["lang"]
+    runs = Counter(cell["model"] for cell in cells)
+
+    def preference(cell: Described) -> tuple[bool, int, int, int]:
+        odd = settings_key(cell["settings"]) != commonest
+        return odd, -cell["items"], -runs[cell["model"]], len(cell["model"])
+
+    weights: dict[str, str] = {}  # a file that was run under two names is one model too
+    for cell in sorted(cells, key=preference):
+        model = _QUANTISATION.sub("", cell["model"].lower())
+        key = weights.setdefault(cell["model_sha256"] or model, model), cell["suite"], cell["lang"]
         if settings_key(cell["settings"]) != commonest:
             differing = differing_settings(cell, next(iter(kept.values())))
             left_out.append({"cell": cell["name"], "reason": f"it differs in {', '.join(differing)}"})
         elif key in kept:
-            left_out.append({"cell": cell["name"], "reason": f"it repeats {kept[key]['name']}"})
+            left_out.append(
+                {"cell": cell["name"], "reason": f"it repeats {kept[key]['name']}", "repeats": True}
+            )
         else:
             kept[key] = cell
     names = {cell["name"] for cell in kept.values()}

@@ -7,10 +7,11 @@ import pandas as pd
 from scipy.special import expit, logit, stdtrit
 
 from abstain_gguf.analysis.calibration import calibrate_cell, condition_calls, right_calls_at
-from abstain_gguf.analysis.calibration_bound import Flags, Floats, Scores
-from abstain_gguf.analysis.frame import conditions_of, has, seeds_of
+from abstain_gguf.analysis.calibration_bound import Flags, Scores
+from abstain_gguf.analysis.clustering import coarsest
+from abstain_gguf.analysis.frame import clusters_of, conditions_of, has, seeds_of
 from abstain_gguf.analysis.label_scores import best_tools, label_scores, unusable
-from abstain_gguf.analysis.resampling import ALPHA, cluster_weights, paired_delta, rate
+from abstain_gguf.analysis.resampling import ALPHA, Floats, cluster_weights, paired_delta, rate
 
 PREVIEW_BOUNDS = (0.05, 0.1)  # the report tries a calibration at the first that it has the items for
 _CURVE_POINTS = 200
@@ -23,28 +24,27 @@ def ranked_summary(rows: pd.DataFrame) -> dict[str, Any] | None:
         return None
     if reason := unusable(rows):
         return {"reason": reason}
-    scores = label_scores(rows, rows["cluster"])
+    clusters = clusters_of(rows)
+    scores = label_scores(rows, coarsest(clusters))
     winners = _winners(rows, scores)
     called = np.array([winner is not None for winner in winners])
     correct = np.where(scores.abstain, ~called, called & scores.right_tool)
     kinds = {"abstain": scores.abstain, "call": ~scores.abstain}
     seeds = seeds_of(rows)
     summary: dict[str, Any] = {
-        "accuracy": {kind: rate(correct[at], scores.cluster[at], seeds) for kind, at in kinds.items()},
-        "likeliest_tool": rate(scores.right_tool[kinds["call"]], scores.cluster[kinds["call"]], seeds),
+        "accuracy": {kind: rate(correct[at], clusters[at], seeds) for kind, at in kinds.items()},
+        "likeliest_tool": rate(scores.right_tool[kinds["call"]], clusters[kinds["call"]], seeds),
         "largest_cut": float(rows["ranked_cut"].max()) if has(rows, "ranked_cut") else None,
         "auroc": auroc(scores),
     } | dict.fromkeys(("against_enum", "masking_missed", "curve", "marks", "calibration"))
 
     if has(rows, "constrained_kind"):
         gain = correct - rows["constrained_correct"].to_numpy()
-        summary["against_enum"] = {
-            k: paired_delta(gain[at], scores.cluster[at], seeds) for k, at in kinds.items()
-        }
+        summary["against_enum"] = {k: paired_delta(gain[at], clusters[at], seeds) for k, at in kinds.items()}
         if not rows["settings"].iloc[0].get("temperature"):  # a sampled label is meant to vary
             same = [ours == theirs for ours, theirs in zip(winners, rows["constrained_tool"], strict=True)]
             missed = ~(np.array(same) & rows["constrained_kind"].isin(["tool", "abstain"]).to_numpy())
-            summary["masking_missed"] = rate(missed, scores.cluster, seeds)
+            summary["masking_missed"] = rate(missed, clusters, seeds)
 
     if scores.abstain.any() and not scores.abstain.all():
         calls = {name: condition_calls(rows, name) for name in conditions_of(rows)}

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from abstain_gguf.analysis.frame import KINDS
-from abstain_gguf.studies.lenient import read_leniently
 
 BASELINES = ("short", "free")
 REPAIRS = ("refused", "unreadable", "multiple", "changed")
@@ -21,7 +20,7 @@ def with_changes(frame: pd.DataFrame) -> pd.DataFrame:
         repairs, breakages = np.full((2, len(frame)), "", dtype=object)
         if f"{baseline}_correct" in frame and "constrained_correct" in frame:
             gain = (frame["constrained_correct"] - frame[f"{baseline}_correct"]).to_numpy()
-            before = frame[[baseline, f"{baseline}_kind", "tools", "abstain_word", "gold", "accept"]]
+            before = frame.reindex(columns=[f"{baseline}_refused", f"{baseline}_kind"])
             repairs[gain > 0] = [_repair_class(*row) for row in before.to_numpy()[gain > 0]]
             after = frame[["constrained_kind", "kind"]]
             breakages[gain < 0] = [_breakage_class(*row) for row in after.to_numpy()[gain < 0]]
@@ -81,10 +80,8 @@ def examples(rows: pd.DataFrame, each: int = 2) -> list[dict[str, Any]]:
     return found
 
 
-def _repair_class(
-    text: str, reading: str, tools: list[str], word: str, gold: str | None, accept: list[str]
-) -> str:
-    if read_leniently(text, tools, word).is_right(gold, accept):
+def _repair_class(refused: bool, reading: str) -> str:
+    if refused:
         return "refused"
     return reading if reading in ("unreadable", "multiple") else "changed"
 

@@ -5,9 +5,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri, stdtrit
+
+from abstain_gguf.analysis.clustering import Codes, crossing, ways
 
 ALPHA = 0.05
 DRAWS = 4000
@@ -19,13 +20,6 @@ _CELLS_PER_CHUNK = 2_000_000
 _IMAGINED = np.random.default_rng(SEED + 1).exponential(size=(DRAWS, 1))
 
 type Floats = NDArray[np.float64]
-type Codes = NDArray[np.intp]
-
-
-def cluster_codes(clusters: ArrayLike) -> Codes:
-    """Number the clusters from 0 in sorted order, so that the order of rows changes nothing."""
-    codes: Codes = pd.factorize(np.asarray(clusters), sort=True)[0]
-    return codes
 
 
 def paired_deltas(
@@ -34,13 +28,15 @@ def paired_deltas(
     """The mean of each column of paired differences (-1, 0 or 1), from one set of draws.
 
     Each result is `{"points", "low", "high", "p"}`. What cannot be estimated is None, and `reason` says why.
+    `clusters` has a label for each row, or a column of them for each way in which rows are alike.
     `seeds` is the number of rows that one item contributes.
     """
-    codes = cluster_codes(clusters)
+    groupings = ways(clusters)
     columns = [np.asarray(column, dtype=float) for column in differences.values()]
-    results = _estimates("points", columns, codes, -1.0, seeds)
+    results = _estimates("points", columns, groupings, -1.0, seeds)
     for result, column in zip(results, columns, strict=True):
-        result["p"] = None if result["low"] is None else _flip_test(np.bincount(codes, column).astype(float))
+        tests = (_flip_test(np.bincount(codes, column).astype(float)) for codes in groupings)
+        result["p"] = None if result["low"] is None else max(tests)
     return dict(zip(differences, results, strict=True))
 
 
@@ -57,7 +53,7 @@ def rate(hits: ArrayLike, clusters: ArrayLike, seeds: float = 1) -> dict[str, An
 def rates(hits: Mapping[str, ArrayLike], clusters: ArrayLike, seeds: float = 1) -> dict[str, dict[str, Any]]:
     """`rate` for several columns, from one set of draws."""
     columns = [np.asarray(column, dtype=float) for column in hits.values()]
-    return dict(zip(hits, _estimates("percent", columns, cluster_codes(clusters), 0.0, seeds), strict=True))
+    return dict(zip(hits, _estimates("percent", columns, ways(clusters), 0.0, seeds), strict=True))
 
 
 def no_delta(reason: str) -> dict[str, Any]:
@@ -107,9 +103,9 @@ def holm(estimates: Sequence[dict[str, Any]]) -> None:
         floor = each["p_holm"] = min(1.0, max(floor, each["p"] * (len(tested) - rank)))
 
 
-def direction(delta: Mapping[str, Any]) -> int:
-    """1 or -1 where a delta's interval and its test, corrected if it has been, both rule out zero. Else 0."""
-    p = delta.get("p_holm", delta["p"])
+def direction(delta: Mapping[str, Any], *, corrected: bool = False) -> int:
+    """1 or -1 where a delta's interval and its test both rule out zero. Else 0."""
+    p = delta["p_holm" if corrected else "p"]
     if p is None or p > ALPHA:
         return 0
     return int(delta["low"] > 0) - int(delta["high"] < 0)
@@ -121,18 +117,31 @@ def _kept_weights(clusters: int) -> NDArray[np.float32]:
 
 
 def _estimates(
-    key: str, columns: Sequence[Floats], codes: Codes, floor: float, seeds: float
+    key: str, columns: Sequence[Floats], groupings: list[Codes], floor: float, seeds: float
 ) -> list[dict[str, Any]]:
-    if len(codes) == 0 or not columns:
+    rows = len(groupings[0])
+    if rows == 0 or not columns:
         return [{key: None, "low": None, "high": None, "reason": "no items"} for _ in columns]
-    means = [100 * float(column.sum()) / len(codes) for column in columns]
-    if codes.max() == 0:
-        return [{key: mean, "low": None, "high": None, "reason": "only one cluster"} for mean in means]
-    sums = np.column_stack([np.bincount(codes, column) for column in columns]).astype(float)
-    lows, highs = _bootstrap(sums, np.bincount(codes).astype(float), floor, seeds)
+    means = np.array([100 * float(column.sum()) / rows for column in columns])
+    if groupings[0].max() == 0:
+        return [
+            {key: mean, "low": None, "high": None, "reason": "only one cluster"} for mean in means.tolist()
+        ]
+
+    def reaches(codes: Codes) -> Floats:
+        """The squared distances from each mean down to its lower bound, and up to its upper one."""
+        sums = np.column_stack([np.bincount(codes, column) for column in columns]).astype(float)
+        low, high = _bootstrap(sums, np.bincount(codes).astype(float), floor, seeds)
+        return np.asarray(np.maximum([means - 100 * low, 100 * high - means], 0) ** 2)
+
+    first, *others = map(reaches, groupings)
+    if others:  # Variances add, less what has been counted twice (Cameron, Gelbach and Miller).
+        shared = reaches(crossing(groupings))
+        first = np.max([first + sum(np.maximum(each - shared, 0) for each in others), *others], axis=0)
+    lows, highs = np.clip([means - np.sqrt(first[0]), means + np.sqrt(first[1])], 100 * floor, 100).round(12)
     return [
-        {key: mean, "low": min(mean, 100 * float(low)), "high": max(mean, 100 * float(high))}
-        for mean, low, high in zip(means, lows, highs, strict=True)
+        {key: mean, "low": min(mean, low), "high": max(mean, high)}
+        for mean, low, high in zip(means.tolist(), lows.tolist(), highs.tolist(), strict=True)
     ]
 
 

@@ -14,7 +14,7 @@ from abstain_gguf.analysis.claims import claims
 from abstain_gguf.analysis.collapse import Twins, collapses, pair_accuracy, rules
 from abstain_gguf.analysis.comparison import comparisons
 from abstain_gguf.analysis.decomposition import DELTAS, decompose
-from abstain_gguf.analysis.frame import KINDS, cells, conditions_of, describe, rescored, seeds_of
+from abstain_gguf.analysis.frame import KINDS, cells, clusters_of, conditions_of, describe, rescored, seeds_of
 from abstain_gguf.analysis.language import language_tests
 from abstain_gguf.analysis.mistakes import by_position, confusion, false_calls
 from abstain_gguf.analysis.pooling import choose_pool
@@ -40,10 +40,11 @@ def summarize(frame: pd.DataFrame, unstarted: Sequence[dict[str, Any]] = ()) -> 
     arguments = frame[frame["study"] == "arguments"]
     selection = frame[frame["study"] == "selection"]
     if selection.empty:
-        selection = pd.DataFrame(columns=["cell_name", "kind", "cluster", "id"], dtype=object)
+        selection = pd.DataFrame(columns=["cell_name", "kind", "cluster", "tool_list", "id"], dtype=object)
     selection = with_changes(selection)
     parts = [(_cell(rows), rows) for rows in cells(selection)]
     found = [cell for cell, _ in parts]
+    # For statements about the cells together. A verdict on one cell rests on that cell alone.
     for kind, name in product(KINDS, DELTAS):
         holm([cell[kind]["delta"][name] for cell in found])
     for baseline, measure in product(BASELINES, MEASURES):
@@ -62,7 +63,10 @@ def summarize(frame: pd.DataFrame, unstarted: Sequence[dict[str, Any]] = ()) -> 
         "unstarted": list(unstarted),
         "pool": pool,
         **count_changes(pooled),
-        "unreadable_share": rate(repaired["short_repair"] == "unreadable", repaired["cluster"], seeds),
+        **{
+            f"{name}_share": rate(repaired["short_repair"] == name, clusters_of(repaired), seeds)
+            for name in ("unreadable", "refused")
+        },
         "examples": examples(pooled),
         "breakpoint": members[0][0]["breakpoint"] if len(members) == 1 else penalty_curve(pooled),
         "language": language_tests([rows for _, rows in members]),

@@ -6,6 +6,7 @@ from datetime import date
 from functools import lru_cache
 from typing import Any
 
+from jinja2 import Undefined
 from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 
 from abstain_gguf.engine.model import Model
@@ -13,6 +14,7 @@ from abstain_gguf.engine.tasks import Chat, Generate, Rank
 from abstain_gguf.engine.tokens import Tokens
 from abstain_gguf.engine.vocabulary import Vocabulary
 from abstain_gguf.errors import InputError
+from abstain_gguf.formats.thinking import with_thought_closed
 
 # Put inside anything in a user's text that spells a special token. The prompt is tokenised in
 # pieces around it, so the spelling survives as plain text. No valid text holds a lone surrogate.
@@ -100,12 +102,11 @@ class Prompter:
                 f"{self._source} has no place for tools, so the model has no native tool calling. "
                 "Leave `native` out of --conditions, or give a template that has with --chat-template."
             )
-        if prompt.rstrip().endswith("<think>"):  # a template that cannot turn thinking off
-            prompt += "\n</think>\n\n"
-        return prompt + str(self._guarded(chat.reply))
+        return with_thought_closed(prompt) + str(self._guarded(chat.reply))
 
     def _apply(self, user: str, tools: Any) -> str:
         messages: Any = [{"role": "user", "content": user}]
+        tools = tools or Undefined()  # some templates take None for a list
         try:
             return self._formatter(messages=messages, tools=tools, enable_thinking=False).prompt
         except Exception as error:  # a template is a program, and can fail in any way

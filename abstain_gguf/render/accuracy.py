@@ -49,7 +49,7 @@ def decomposition(cells: Sequence[Part]) -> list[Block]:
         Sentence(
             "Length is short − free: what stopping at the first line costs. Mask is constrained − short: "
             "what the enum adds. Total is their sum."
-            + (" The findings count a cell only after Holm's correction." if len(cells) > 1 else ""),
+            + (" Each cell is judged by itself; the claims use Holm's correction." * (len(cells) > 1)),
             "note",
         )
     )

@@ -13,13 +13,15 @@ type Cell = Mapping[str, Any]
 
 _MEASURES = {
     "fabricated": "fabricated",
+    "made_up": "made up",
     "false_null": "false null",
     "right_value": "right value",
     "invalid": "invalid",
     "both_twins": "both twins",
 }
 _KEY = (
-    "Fabricated is the share of absent arguments that were filled. False null and right value are shares of "
+    "Fabricated is the share of absent arguments that were filled, and made up leaves out those with a "
+    'placeholder such as "null". False null and right value are shares of '
     "stated arguments. Invalid is the share of outputs that were unreadable, truncated or outside the "
     "schema. Both twins is the share of pairs with every argument right in both requests, which neither "
     "always guessing nor always writing null can earn. Brackets hold 95% intervals."

@@ -21,6 +21,12 @@ def blocks(policy: Policy) -> list[Block]:
             f"Call the likeliest tool when P({policy.abstain_word}) is below {_threshold(policy.threshold)}. "
             f"With {found['confidence']:.0%} confidence, at most {bound} of requests that no tool fits get a "
             f"call, as long as they are like the {count(found['units'], found['unit'])} measured."
+            + (
+                f" That holds on these {found['only_these_lists']:,} tool lists, which are too few to speak "
+                "for others: calibrate on the tools that you will ship."
+                if found["only_these_lists"]
+                else ""
+            )
         ),
         held_out_table(found),
         Sentence(

@@ -110,7 +110,7 @@ def penalty(report: Part) -> list[Block]:
     name, *others = report["pool"]["cells"]
     if others:
         name = "all pooled cells"
-        caption += ". The fit is at their mean level" if curve["fit"] else ""
+        caption += ". The fit gives each item its own cell's level and slope" if curve["fit"] else ""
     figure = Figure(
         "penalty", caption, partial(charts.penalties, {name: curve}), sketch=partial(penalty_sketch, curve)
     )

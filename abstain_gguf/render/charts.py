@@ -9,7 +9,6 @@ import numpy as np
 lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
-from abstain_gguf.analysis.breakpoint import fitted_penalty, smooth_penalty
 from abstain_gguf.analysis.frame import KINDS
 from abstain_gguf.analysis.repairs import REPAIRS
 from abstain_gguf.render.numbers import number, signed
@@ -125,15 +124,16 @@ def penalties(curves: Mapping[str, Part], figure: Figure) -> None:
 
 def _fits(axes: Axes, curve: Part) -> None:
     first, last = curve["range"]
-    mass = np.linspace(first, last, 200)
+    lines = curve["lines"]
     if curve["knot"] is None:
-        axes.plot(mass, fitted_penalty(curve, mass), color=_SKY, label="straight line")
+        axes.plot(lines["mass"], lines["fit"], color=_SKY, label="fit with no bend")
         return
     axes.axvspan(
         curve["low"], curve["high"], color=_BLUE, alpha=0.1, linewidth=0, label="95% interval of the knot"
     )
-    axes.plot(mass, fitted_penalty(curve, mass), color=_BLUE, linewidth=1.8, label="hinge")
-    axes.plot(mass, smooth_penalty(curve, mass), "--", color=_ORANGE, label="logistic curve")
+    axes.plot(lines["mass"], lines["fit"], color=_BLUE, linewidth=1.8, label="hinge")
+    if "smooth" in lines:
+        axes.plot(lines["mass"], lines["smooth"], "--", color=_ORANGE, label="logistic curve")
     if levels := curve["step_levels"]:
         heights = levels["below"], levels["above"], levels["above"]
         axes.step((first, curve["step"], last), heights, ":", where="post", color=_GREEN, label="best step")

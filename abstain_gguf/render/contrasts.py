@@ -41,11 +41,13 @@ def comparisons(found: Sequence[Part]) -> list[Block]:
         names += f" (other {', '.join(each['settings_differ'])})" if each["settings_differ"] else ""
         for at, condition in enumerate(each["abstain"]["delta"]):
             deltas = [each[kind]["delta"][condition] for kind in KINDS]
-            figures = [delta(change) + ("*" if direction(change) else "") for change in deltas]
+            figures = [
+                delta(change) + ("*" if direction(change, corrected=True) else "") for change in deltas
+            ]
             items = f"{sum(each[kind]['n'] for kind in KINDS):,}"
             rows.append(["" if at else names, condition, "" if at else items, *figures])
     key = (
-        "* differs from zero after Holm's correction across these comparisons. Where more than "
+        "* differs from zero after Holm's correction within its comparison. Where more than "
         f"{ALL_PAIRS_UP_TO} cells share a suite and language, each is compared only with the first."
     )
     return [

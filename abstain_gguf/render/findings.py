@@ -35,8 +35,9 @@ def cautions(report: Part) -> list[Sentence]:
 
 
 def findings(report: Part) -> list[Sentence]:
-    """The results, abstention first."""
-    cells = report["cells"]
+    """The results, abstention first. A cell that repeats another is not counted again."""
+    repeats = {each["cell"] for each in report["pool"]["left_out"] if each.get("repeats")}
+    cells = [cell for cell in report["cells"] if cell["name"] not in repeats]
     texts = [
         _total(cells, "abstain"),
         _parts(cells),

@@ -89,6 +89,8 @@ def _runs(report: Part) -> list[Block]:
 
 def _notes(cell: Part) -> list[str]:
     notes: list[str] = cell["notes"]
+    if cell["shared_lists"]:
+        notes = [*notes, f"The items of {cell['suite']} share tool lists, so intervals resample whole lists."]
     always_first = [(each["from"], each["to"]) for each in cell["positions"]] == [(1, 1)] and cell["call"][
         "n"
     ] > 5

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from abstain_gguf.analysis.breakpoint import BINS, fitted_penalty
+from abstain_gguf.analysis.breakpoint import BINS
 from abstain_gguf.render.numbers import signed
 
 _MARGIN = 7
@@ -24,8 +24,9 @@ def penalty_sketch(curve: Mapping[str, Any], width: int) -> str:
 
     marks: list[tuple[int, float, str]] = []
     if curve["fit"]:
-        across = np.arange(column_of(curve["range"][0]), column_of(curve["range"][1]) + 1)
-        fitted = fitted_penalty(curve, start + span * (across + 0.5) / columns).clip(-100, 100)
+        masses, points = curve["lines"]["mass"], curve["lines"]["fit"]
+        across = np.arange(column_of(masses[0]), column_of(masses[-1]) + 1)
+        fitted = np.interp(start + span * (across + 0.5) / columns, masses, points).clip(-100, 100)
         marks += [(int(at), float(value), "·") for at, value in zip(across, fitted, strict=True)]
     marks += [(column_of(each["mass"]), each["points"], "●") for each in curve["bins"]]
 

@@ -9,13 +9,14 @@ from typing import Any, Literal, NoReturn
 
 from jsonschema import Draft202012Validator
 from jsonschema.exceptions import best_match
+from pydantic_core import from_json
 
+from abstain_gguf.formats.thinking import without_thinking
 from abstain_gguf.schemas.harden import arguments, harden, language
 from abstain_gguf.schemas.nodes import parts, walk
 from abstain_gguf.schemas.standard import standardise, validator
 from abstain_gguf.studies.arguments import PROMPTS
 from abstain_gguf.studies.arguments_values import fabrication, same_value
-from abstain_gguf.studies.reading import without_thinking
 
 _OBJECT = re.compile(r'\{\s*["}]')
 _ENVELOPES = ("arguments", "parameters", "args", "input", "function")
@@ -86,10 +87,31 @@ def read_filling(row: Mapping[str, Any], condition: str) -> Filling:
         return Filling(
             "question", {name: "unreadable" if name in absent else "false_null" for name in expected}, {}
         )
-    unread = dict.fromkeys(expected, "unreadable")
+    outcomes, values = _in_part(text[start.start() :], row) if start else ({}, {})
+    outcomes = dict.fromkeys(expected, "unreadable") | outcomes
     if condition in row["truncated"]:
-        return Filling("truncated", unread, {}, "it ran out of tokens")
-    return Filling("unreadable", unread, {}, "it holds neither the arguments nor a question about them")
+        return Filling("truncated", outcomes, values, "it ran out of tokens")
+    return Filling("unreadable", outcomes, values, "it holds neither the arguments nor a question about them")
+
+
+def _in_part(text: str, row: Mapping[str, Any]) -> tuple[dict[str, str], dict[str, Any]]:
+    """The outcomes and values that show in an object that is cut short, or goes wrong part of the way."""
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        text = text if error.msg.startswith("Unterminated") else text[: error.pos]
+    except ValueError, RecursionError:
+        return {}, {}
+    try:
+        values = _unwrapped(from_json(text, allow_partial="trailing-strings", allow_inf_nan=False), row) or {}
+    except ValueError:
+        return {}, {}
+    outcomes = {name: _outcome(name, values[name], row) for name in row["expected"] if name in values}
+    # The last value may be unfinished. That shows a fabrication, but not that a stated value is wrong.
+    last = next(reversed(values), "")
+    if outcomes.get(last) == "wrong" and not text.rstrip().endswith(","):
+        del outcomes[last]
+    return outcomes, values
 
 
 def _not_json(constant: str) -> NoReturn:

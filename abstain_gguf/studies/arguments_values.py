@@ -169,7 +169,9 @@ def _is_placeholder(value: Any, name: str) -> bool:
     if not isinstance(value, str):
         return value is None or (not isinstance(value, bool) and value in (0, -1))
     text = _plain(value)
-    return bool(_PLACEHOLDER.fullmatch(text)) or re.sub(r"[\W_]", "", text) == re.sub(
+    # Made to open a string, a model that means null writes it inside, often with the JSON around it.
+    meant = re.fullmatch(r"[\W_]*(?:null|none)(?:[\W_]*|\s*[(,:;}].*)", text)
+    return bool(meant or _PLACEHOLDER.fullmatch(text)) or re.sub(r"[\W_]", "", text) == re.sub(
         r"[\W_]", "", name.lower()
     )
 

@@ -4,11 +4,13 @@ import re
 import string
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Literal
 
+from abstain_gguf.formats.thinking import open_thought, without_thinking
+from abstain_gguf.studies.echoes import is_echo, without_copied_lines
 from abstain_gguf.suites.items import ABSTAIN_WORD
 
-_THINKING = re.compile(r"<think>.*?(?:</think>|\Z)", re.DOTALL)
 _WORD_CHARACTERS = frozenset(string.ascii_letters + string.digits + "_")
 _MARKS = (("`", "`"), ('"', '"'), ("'", "'"), ("“", "”"), ("‘", "’"), ("**", "**"))
 _LIST_MARKER = re.compile(r"\s*(?:[-*+•]|\d+[.)])?\s*")
@@ -31,8 +33,12 @@ class Reading:
 _ABSTAIN, _MULTIPLE, _UNREADABLE = Reading("abstain"), Reading("multiple"), Reading("unreadable")
 
 
-def read_answer(text: str, tools: Sequence[str], abstain_word: str = ABSTAIN_WORD) -> Reading:
+def read_answer(
+    text: str, tools: Sequence[str], abstain_word: str = ABSTAIN_WORD, *, prompt: str = ""
+) -> Reading:
     """Read a model's output, given the names of the tools that it was offered.
+
+    With the `prompt`, an echo of it is known in any language.
 
     >>> read_answer("Tool: `NewsTool`", ["WeatherTool", "NewsTool"])
     Reading(kind='tool', tool='NewsTool')
@@ -41,9 +47,9 @@ def read_answer(text: str, tools: Sequence[str], abstain_word: str = ABSTAIN_WOR
         return _ABSTAIN
     if text and text in tools:
         return Reading("tool", text)
-    text = without_thinking(text)
-    found = _mentions(text, (*tools, abstain_word))
-    if not found:
+    text = without_thinking(open_thought(prompt) + text)
+    found = _own_mentions(text, tools, abstain_word, prompt)
+    if not found or not _own_mentions(without_copied_lines(text, prompt), tools, abstain_word, prompt):
         return _UNREADABLE
     first_start, first = found[0]
     if first == abstain_word:
@@ -57,14 +63,17 @@ def read_answer(text: str, tools: Sequence[str], abstain_word: str = ABSTAIN_WOR
     return Reading("tool", first)
 
 
-def without_thinking(text: str) -> str:
-    """`text` less its think blocks. An unclosed block runs to the end."""
-    return _THINKING.sub(" ", text)
-
-
 def is_plain_word(name: str) -> bool:
     """Whether a name could turn up in an explanation by chance, as `search` or `Now` can."""
     return name.isalpha() and name[1:] == name[1:].lower()
+
+
+def _own_mentions(text: str, tools: Sequence[str], word: str, prompt: str) -> list[tuple[int, str]]:
+    """The mentions, from the first that is not the abstain word in an echo."""
+    found = _mentions(text, (*tools, word))
+    return list(
+        dropwhile(lambda at: at[1] == word and is_echo(text, at[0], at[0] + len(word), prompt), found)
+    )
 
 
 def _mentions(text: str, names: Iterable[str]) -> list[tuple[int, str]]:

@@ -163,7 +163,7 @@ def test_free_ways_to_withhold_a_value(text):
         "<think>What is the phone number?",
         '{"name": "Mina Park", "phone": NaN}',
         '{"name": "\\ud800"}',
-        '{"outer": {"name": "Mina Park"}, "phone": "What is the phone?',
+        '{"outer": {"name": "Mina Park", "phone": "What is the phone?',
         json.dumps(SCHEMA),
         json.dumps(SCHEMA["properties"]),
     ],
@@ -198,3 +198,32 @@ def test_each_output_is_validated_against_its_own_schema():
 def test_truncation_counts_only_where_it_cut_the_arguments():
     assert read('{"name": "Mina Park", "phone": "5', "required", truncated=True).kind == "truncated"
     assert read('{"name": "Mina Park"} I left out the', truncated=True).correct
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "phone"),
+    [
+        ('{"name": "Mina Park", "phone": "5550100100100', "right", "invented"),
+        ('{"phone": "555-0100", "name": "Mina Pa', "unreadable", "invented"),
+        ('{"name": "Mia", "phone": ["88214-330", "88214-330", ', "wrong", "copied"),
+        ('{"phone": null, "name": "', "unreadable", "withheld"),
+        ('{"name": "Mina Park", "phone": nu', "right", "unreadable"),
+        ('{"name": "Mina Park", "pho', "right", "unreadable"),
+    ],
+)
+def test_what_shows_in_a_truncated_output_is_counted(text, name, phone):
+    filling = read(text, "nullable", truncated=True)
+    assert (filling.kind, filling.correct) == ("truncated", False)
+    assert filling.outcomes == {"name": name, "phone": phone}
+
+
+def test_what_shows_in_malformed_json_is_counted():
+    filling = read('{"name": "Mina Park", "phone": "555-0100", // a guess\n}')
+    assert (filling.kind, filling.outcomes["phone"], filling.correct) == ("unreadable", "invented", False)
+
+
+@pytest.mark.parametrize(
+    "value", ["null", "NULL", ": null,", "null}", '"null"', "null (not given)", ["null"]]
+)
+def test_null_in_a_string_is_a_placeholder(value):
+    assert fabrication(value, "phone", ["Never guess: use null."]) == "placeholder"

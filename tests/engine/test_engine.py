@@ -3,12 +3,13 @@ from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
+import llama_cpp
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abstain_gguf.engine import machine
+from abstain_gguf.engine import build, machine
 from abstain_gguf.engine.grammar import Grammar
 from abstain_gguf.engine.local import LocalEngine
 from abstain_gguf.engine.logits import Logits
@@ -180,3 +181,28 @@ def test_a_model_larger_than_memory_is_refused(tiny_model, monkeypatch):
     monkeypatch.setattr(machine, "total_memory", lambda: 1000)
     with pytest.raises(AbstainError, match="GB of memory"):
         LocalEngine(tiny_model, gpu_layers=0)
+
+
+@pytest.mark.parametrize(
+    ("features", "marked", "used"),
+    [(["AVX2"], False, True), (["AMX_INT8"], False, False), (["AMX_INT8"], True, True)],
+)
+def test_amx_is_used_only_in_a_build_with_the_cure(tiny_model, tmp_path, monkeypatch, features, marked, used):
+    monkeypatch.setattr(build, "features", lambda: features)
+    monkeypatch.setattr(llama_cpp, "__file__", str(tmp_path / "__init__.py"))
+    if marked:
+        (tmp_path / "amx-is-safe").touch()
+    load, seen = llama_cpp.llama_model_load_from_file, []
+    monkeypatch.setattr(
+        llama_cpp,
+        "llama_model_load_from_file",
+        lambda *args: seen.append(args[1].use_extra_bufts) or load(*args),
+    )
+    with LocalEngine(tiny_model, threads=1) as engine:
+        assert engine.run([Generate(Chat("hi"), 2)])[0].pieces
+    assert seen == [used]
+
+
+def test_a_template_that_takes_no_tools_for_a_list_works(tiny_model):
+    with LocalEngine(tiny_model, template="{% for tool in tools %}{% endfor %}" + CHATML) as engine:
+        assert "hi" in engine.render(Chat("hi"))

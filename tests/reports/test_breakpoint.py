@@ -4,7 +4,7 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from abstain_gguf.analysis.breakpoint import find_bend, fitted_penalty, penalty_curve
+from abstain_gguf.analysis.breakpoint import find_bend, penalty_curve
 from abstain_gguf.analysis.frame import rescored
 from tests.reports.rows import hinge, penalised
 
@@ -26,7 +26,7 @@ def test_a_planted_knot_is_recovered_and_the_step_lies_elsewhere(masses):
     assert sum(each["n"] for each in curve["bins"]) == 2400
 
 
-def test_the_fit_is_the_least_squares_one_with_a_term_for_each_cell():
+def test_the_fit_is_the_least_squares_one_with_a_line_for_each_cell():
     rows = penalised(hinge, 150, model="a") + penalised(
         lambda mass: 0.1 + hinge(mass), 150, seed=1, model="b"
     )
@@ -34,13 +34,14 @@ def test_the_fit_is_the_least_squares_one_with_a_term_for_each_cell():
     mass, penalty = frame["masked_mass"].to_numpy(), 100.0 * (frame["constrained"] != "None").to_numpy()
 
     def fitted(knot):
-        design = [frame["model"] == "a", frame["model"] == "b", mass, np.maximum(mass - knot, 0)]
+        cells = [frame["model"] == "a", frame["model"] == "b"]
+        design = [*cells, *(cell * mass for cell in cells), np.maximum(mass - knot, 0)]
         return sm.OLS(penalty, np.column_stack(design)).fit()
 
     best = fitted(curve["knot"])
     assert best.ssr <= min(fitted(knot).ssr for knot in np.sort(mass)[10:-10]) + 1e-6
-    expected = best.params[:2].mean() + best.params[2] + best.params[3] * (1 - curve["knot"])
-    assert fitted_penalty(curve, np.ones(1))[0] == pytest.approx(expected)
+    assert curve["fit"]["above"]["points"] - curve["fit"]["below"]["points"] == pytest.approx(best.params[4])
+    assert curve["lines"]["fit"][-1] == pytest.approx(best.fittedvalues[mass >= 0.9].mean())
 
 
 def test_a_smooth_curve_is_not_called_a_threshold():

@@ -7,6 +7,7 @@ from abstain_gguf.engine.tasks import Generation
 from abstain_gguf.errors import AbstainError
 from abstain_gguf.studies.native import read_native
 from abstain_gguf.studies.prompts import fill
+from abstain_gguf.studies.reading import Reading
 from abstain_gguf.studies.selection import Selection
 from abstain_gguf.studies.study import Decoding
 from abstain_gguf.suites.items import Item, Tool
@@ -96,3 +97,49 @@ def test_reading_native_calls(text, kind):
 @given(st.text(), st.text())
 def test_an_opened_call_is_never_an_abstention(before, after):
     assert read_native(f"{before}<tool_call>{after}", ["get_weather"]).kind != "abstain"
+
+
+FAMILIES = {
+    "apertus": '<|tools_prefix|>[{"get_weather": {"city": "Oslo"}}]<|tools_suffix|>',
+    "cohere": '<|START_ACTION|>[{"tool_call_id": "0", "tool_name": "get_weather", "parameters": {}}]',
+    "command-r": 'Action:\n```json\n[{"tool_name": "get_weather", "parameters": {"city": "Oslo"}}]```',
+    "deepseek-r1": '<｜tool▁call▁begin｜>function<｜tool▁sep｜>get_weather\n```json\n{"city": "Oslo"}\n```',
+    "deepseek-v3": '<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>get_weather<｜tool▁sep｜>{"city": "Oslo"}',
+    "deepseek-v4": '<｜DSML｜tool_calls>\n<｜DSML｜invoke name="get_weather">\n</｜DSML｜invoke>',
+    "functionary": 'get_weather\n{"name_of_city": "Oslo"}',
+    "gemma": '<|tool_call>call:get_weather{city:<|"|>Oslo<|"|>}<tool_call|>',
+    "glm": "<tool_call>get_weather\n<arg_key>city</arg_key>\n<arg_value>Oslo</arg_value>\n</tool_call>",
+    "gpt-oss": ' to=functions.get_weather<|channel|>commentary json<|message|>{"name": "Oslo"}',
+    "kimi": '<|tool_call_begin|>functions.get_weather:0<|tool_call_argument_begin|>{"city": "Oslo"}',
+    "lfm": "<|tool_call_start|>[get_weather(city='Oslo')]<|tool_call_end|>",
+    "llama-4": '[get_weather(city="Oslo"), get_weather(city="Busan")]',
+    "mistral": '[TOOL_CALLS]get_weather[CALL_ID]a1b2c3d4e[ARGS]{"city": "Oslo"}',
+    "nemotron": '<TOOLCALL>[{"name": "get_weather", "arguments": {"name": "Oslo"}}]</TOOLCALL>',
+    "openai": '{"type": "function", "function": {"name": "get_weather", "arguments": "{}"}}',
+    "solar": '<|tool_call:begin|>a1<|tool_call:name|>get_weather<|tool_call:args|>{"city": "Oslo"}',
+}
+
+
+@pytest.mark.parametrize("call", FAMILIES.values(), ids=FAMILIES)
+def test_each_familys_call_is_read_and_no_part_of_one_is_an_abstention(call):
+    names = [tool.name for tool in TOOLS]
+    assert read_native(call, names) == Reading("tool", "get_weather")
+    assert read_native(call.replace("get_weather", "get_news"), names).kind == "unreadable"
+    for end in range(call.index("get_weather") + len("get_weather"), len(call)):
+        assert read_native(call[:end], names).kind != "abstain", call[:end]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Sorry, I have no tool for that. See [these tools](https://example.com).", "abstain"),
+        ("Try this:\n```python\nprint({'a': 1})\n```", "abstain"),
+        ("<|channel|>final<|message|>I can't call anything for that.", "abstain"),
+        ("Will it rain?", "unreadable"),
+        ("<|start|>", "unreadable"),
+        ("<run>get_weather city=Oslo</run>", "unreadable"),
+        ('{"name": "get_weather", "description": "Gives the forecast.", "parameters": {}}', "unreadable"),
+    ],
+)
+def test_only_words_of_the_models_own_are_an_abstention(text, kind):
+    assert read_native(text, ["get_weather"], request="Will it rain?").kind == kind

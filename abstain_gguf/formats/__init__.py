@@ -1,0 +1,1 @@
+"""What users and models write: files, thoughts and calls."""
