@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
-from abstain_gguf.analysis.calibration_bound import Scores, choose_threshold
+from abstain_gguf.stats.bound import Scores, choose_threshold
 
 PAIRS = 600
 BOUND = 0.1
@@ -92,7 +92,7 @@ def simulate(scenario: Scenario, trials: int, *, ignore_clusters: bool = False) 
     for _ in range(trials):
         scores = scenario.draw(rng)
         if ignore_clusters:
-            scores = Scores(scores.p_none, np.arange(2 * PAIRS), scores.abstain, scores.right_tool)
+            scores = Scores(scores.score, np.arange(2 * PAIRS), scores.negative, scores.useful)
         cuts.append(scenario.cut(choose_threshold(scores, BOUND)))
     broken = np.mean([scenario.false_calls(cut) > BOUND for cut in cuts])
     kept = np.mean([scenario.right_calls(cut) for cut in cuts]) / scenario.right_calls(scenario.best_cut())

@@ -10,14 +10,14 @@ import time
 import click
 import psutil
 
-from abstain_gguf.runs.precision import weights_for
+from abstain_gguf.engine.precision import weights_for
 from benchmarks.speed import materials
 
 # The real command, which also prints the time of each decode.
 TRACED = """
 import time
 from abstain_gguf.cli.main import main
-from abstain_gguf.engine.context import Context
+from abstain_gguf.engine.llama.context import Context
 decode = Context.decode
 Context.decode = lambda *args: print(time.time(), flush=True) or decode(*args)
 main()

@@ -8,17 +8,19 @@ from pathlib import Path
 import llama_cpp
 import numpy as np
 
+from abstain_gguf.datasets.load import load_selection
 from abstain_gguf.engine.local import LocalEngine
+from abstain_gguf.engine.precision import weights_for
 from abstain_gguf.models.resolve import resolve_model
-from abstain_gguf.runs.options import Options
-from abstain_gguf.runs.precision import weights_for
-from abstain_gguf.suites.choice import SuiteChoice
+from abstain_gguf.studies.options import Options
+from abstain_gguf.studies.selection.runner import Selection
 from tests.reference import Reference
 
 
 def main():
     model = resolve_model("smollm2-135m")
-    study, (suite,) = Options(choice=SuiteChoice(langs=("en",), pairs=12), conditions=["constrained"]).load()
+    options = Options(lang="en", pairs=12, conditions="constrained")
+    study, (suite,) = Selection(options), load_selection(options)
     tasks = [study.tasks(item)[0] for item in suite.items]
     with LocalEngine(model.path) as engine, tempfile.TemporaryDirectory() as folder:
         params = llama_cpp.llama_model_quantize_default_params()

@@ -5,13 +5,11 @@ whose speed drifts slows both alike. Start-up and the report are left out; they 
 """
 
 import time
-from dataclasses import replace
 
 import click
 
-from abstain_gguf.runs.options import Options
 from abstain_gguf.runs.plan import plan
-from abstain_gguf.suites.choice import SuiteChoice
+from abstain_gguf.studies.options import Options
 from benchmarks.speed.workloads import PAPER
 
 
@@ -31,10 +29,10 @@ def show(name, without, default):
 @click.option("--lang", "langs", multiple=True, help="Default: all of the suite's.")
 @click.option("--pairs", type=click.IntRange(min=1), help="Default: as for `run`.")
 def main(spec, suite, langs, pairs):
-    options = Options(models=[spec], choice=SuiteChoice(suite=suite, langs=langs, pairs=pairs))
+    options = Options(model=spec, suite=suite, lang=langs, pairs=pairs)
     without, default = (
         [block for cell in plan(each, click.echo) for block in cell.blocks]
-        for each in (replace(options, conditions=PAPER), options)
+        for each in (options.model_copy(update={"conditions": PAPER}), options)
     )
     click.echo("| Block | Without `ranked` | With | Added |\n|---|--:|--:|--:|")
     totals = [0.0, 0.0]

@@ -13,20 +13,19 @@ from pathlib import Path
 import click
 from llama_cpp import Llama, LlamaGrammar
 
+from abstain_gguf.core import ABSTAIN_WORD, Tool
+from abstain_gguf.datasets.choice import SuiteChoice
+from abstain_gguf.datasets.load import load_selection
+from abstain_gguf.datasets.sampling import lot
+from abstain_gguf.deciders.enum import enum_grammar
+from abstain_gguf.deciders.prompts import default_prompt, fill
 from abstain_gguf.engine.local import LocalEngine
 from abstain_gguf.engine.machine import usable_cores
+from abstain_gguf.engine.precision import weights_for
 from abstain_gguf.engine.tasks import Chat
 from abstain_gguf.models.resolve import ModelFile, resolve_model
-from abstain_gguf.routing.estimates import TOLERANCE
 from abstain_gguf.routing.policy import Policy, PolicyModel
 from abstain_gguf.routing.router import Router
-from abstain_gguf.runs.precision import weights_for
-from abstain_gguf.studies.prompts import default_prompt, fill
-from abstain_gguf.studies.selection import enum_grammar
-from abstain_gguf.suites.choice import SuiteChoice
-from abstain_gguf.suites.items import ABSTAIN_WORD, Tool
-from abstain_gguf.suites.load import load_selection
-from abstain_gguf.suites.sampling import lot
 
 TOOLS = 20
 WARM_UP = 2
@@ -37,7 +36,7 @@ Contender = Callable[[Sequence[str]], object]
 
 def workload(lang: str, count: int) -> tuple[tuple[Tool, ...], list[str]]:
     """The built-in suite's first 20 tools, and requests: theirs, then others that none of them fits."""
-    (suite,) = load_selection(SuiteChoice(langs=(lang,)))
+    (suite,) = load_selection(SuiteChoice(lang=(lang,)))
     calls = [item for item in suite.items if item.gold]
     tools = tuple({tool.name: tool for item in calls for tool in item.tools}.values())[:TOOLS]
     names = {tool.name for tool in tools}
@@ -50,8 +49,9 @@ def workload(lang: str, count: int) -> tuple[tuple[Tool, ...], list[str]]:
 def policy_for(
     model: ModelFile, precision: str, lang: str, tools: tuple[Tool, ...], threshold: float
 ) -> Policy:
-    named = PolicyModel(model.name, model.sha256)
-    return Policy(threshold, named, precision, None, default_prompt(lang), ABSTAIN_WORD, lang, tools)
+    named = PolicyModel(name=model.name, sha256=model.sha256)
+    how = {"precision": precision, "chat_template": None, "prompt": default_prompt(lang), "lang": lang}
+    return Policy(threshold=threshold, model=named, abstain_word=ABSTAIN_WORD, tools=tools, **how)
 
 
 def plain_call(llama: Llama, render: Callable[[str], str], tools: Sequence[Tool]) -> Contender:
@@ -97,7 +97,6 @@ def race(contenders: dict[str, Contender], requests: Sequence[str], batch: int) 
 @click.option("--rounds", type=click.IntRange(min=1), default=3, show_default=True)
 @click.option("--threads", type=click.IntRange(min=1), default=usable_cores)
 @click.option("--threshold", type=click.FloatRange(0, 1), default=THRESHOLD, show_default=True)
-@click.option("--tolerance", type=click.FloatRange(0, 1), default=TOLERANCE, show_default=True)
 def main(
     spec: str,
     precision: str,
@@ -106,7 +105,6 @@ def main(
     rounds: int,
     threads: int,
     threshold: float,
-    tolerance: float,
 ) -> None:
     model = resolve_model(spec)
     weights = weights_for(model, precision)
@@ -126,7 +124,7 @@ def main(
             name: plain_call(stack.enter_context(closing(load_llama(path, threads))), render, tools)
             for name, path in files.items()
         }
-        single, batched = (stack.enter_context(Router(policy, e, tolerance=tolerance)) for e in engines)
+        single, batched = (stack.enter_context(Router(policy, e)) for e in engines)
         contenders["route"] = lambda some: list(map(single.route, some))
         contenders["route_many"] = batched.route_many
         times = race(contenders, requests, batch)

@@ -12,8 +12,8 @@ from itertools import product
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from abstain_gguf.analysis.breakpoint import find_bend
-from abstain_gguf.analysis.resampling import Floats, paired_deltas, rate
+from abstain_gguf.stats.resampling import Floats, paired_deltas, rate
+from abstain_gguf.studies.selection.analysis.breakpoint import find_bend
 
 KNOT = 0.48
 Truth = Callable[[Floats], Floats]

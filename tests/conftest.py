@@ -1,13 +1,14 @@
 """Fixtures that every test folder shares."""
 
-from pathlib import Path
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
 from abstain_gguf.cli.main import cli as group
-lazy from abstain_gguf.engine.context import Context
+from tests import public
+lazy from abstain_gguf.engine.llama.context import Context
 lazy from abstain_gguf.models.resolve import resolve_model
 lazy from tests.random_models import write_model
 
@@ -40,13 +41,13 @@ def decoded(monkeypatch):
     return seen
 
 
-@pytest.fixture(scope="session")
-def public_data():
-    """A folder of the public files that may not be committed, beside the checkout."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
-    if not folder.is_dir():
-        pytest.skip("the public data folder is not beside this checkout")
-    return folder
+@pytest.fixture
+def public_suites(tmp_path, monkeypatch):
+    """Stand-ins take the place of the downloads."""
+    for reader in ("source", "suites.bfcl", "suites.metatool"):
+        monkeypatch.setattr(
+            f"abstain_gguf.datasets.{reader}.suite_files", partial(public.suite_files, tmp_path)
+        )
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,17 @@
 """A plain llama.cpp reference: one sequence, one token at a time, the grammar over the whole vocabulary."""
 
 import ctypes
+from unittest.mock import patch
 
 import llama_cpp
 import numpy as np
 from scipy.special import log_softmax
 
-from abstain_gguf.engine import build
+from abstain_gguf.engine.llama import build
+
+
+def scoring_every_label():
+    return patch("abstain_gguf.engine.scheduling.ranker.MOST_CUT", 1e-300)
 
 
 class Reference:

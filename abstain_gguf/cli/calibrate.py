@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from abstain_gguf.cli.output import check_output
-from abstain_gguf.runs import DEFAULT_OUT
-lazy from abstain_gguf.analysis.calibration_policy import calibrate
-lazy from abstain_gguf.render.calibration import blocks
-lazy from abstain_gguf.render.terminal import to_terminal
+from abstain_gguf.studies import DEFAULT_OUT
+lazy from abstain_gguf.report.terminal import to_terminal
+lazy from abstain_gguf.routing.calibrate import calibrate
+lazy from abstain_gguf.routing.sections import policy_blocks
 
 
 @click.command()
@@ -29,7 +29,8 @@ lazy from abstain_gguf.render.terminal import to_terminal
 @click.option("--suite", metavar="NAME", help="Which suite.")
 @click.option("--lang", metavar="CODE", help="Which language.")
 @click.option("--cell", metavar="NAME", help="Which cell, by its name in the report.")
-def command(path: Path, max_false_calls: float, output: Path, **choice: str | None) -> None:
+@click.option("--condition", default="ranked", show_default=True, help="The decider to set a threshold on.")
+def command(path: Path, max_false_calls: float, output: Path, condition: str, **choice: str | None) -> None:
     """Choose the threshold that keeps the most right calls within a bound on false calls.
 
     The bound holds with 95% confidence. PATH is a folder of runs (default: results/runs) or a file of rows
@@ -42,5 +43,5 @@ def command(path: Path, max_false_calls: float, output: Path, **choice: str | No
     """
 
     check_output(output, "policy", [path, Path(choice["model"] or path).expanduser()])
-    policy = calibrate(path, max_false_calls, output, **choice)
-    click.echo(to_terminal(blocks(policy), full=True), nl=False)
+    policy = calibrate(path, max_false_calls, output, condition, **choice)
+    click.echo(to_terminal(policy_blocks(policy), full=True), nl=False)

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import click
 
-from abstain_gguf.errors import AbstainError
+from abstain_gguf.core import AbstainError
 from abstain_gguf.models.lock import QUANTS
+lazy from abstain_gguf.cli.inventory import size
 lazy from abstain_gguf.models.fetch import fetch
 lazy from abstain_gguf.models.lock import chosen_entries
-lazy from abstain_gguf.render.document import Table
-lazy from abstain_gguf.render.inventory import size
-lazy from abstain_gguf.render.terminal import to_terminal
-lazy from abstain_gguf.render.text import printable
+lazy from abstain_gguf.report.document import Table
+lazy from abstain_gguf.report.terminal import to_terminal
+lazy from abstain_gguf.report.text import printable
 
 
 @click.command("fetch")

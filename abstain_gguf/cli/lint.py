@@ -6,11 +6,11 @@ from pathlib import Path
 import click
 
 from abstain_gguf.cli.output import check_output, emit
-lazy from abstain_gguf.render.numbers import count
-lazy from abstain_gguf.render.text import printable
+lazy from abstain_gguf.formats.documents import read_text
+lazy from abstain_gguf.formats.toolfiles import read_tool_file
+lazy from abstain_gguf.report.numbers import count
+lazy from abstain_gguf.report.text import printable
 lazy from abstain_gguf.schemas import lint
-lazy from abstain_gguf.suites.documents import read_text
-lazy from abstain_gguf.suites.toolfiles import read_tool_file
 
 
 @click.command("lint")

@@ -4,13 +4,12 @@ from pathlib import Path
 
 import click
 
-from abstain_gguf.runs import DEFAULT_OUT
-lazy from abstain_gguf.engine.build import describe
+from abstain_gguf.studies import DEFAULT_OUT
+lazy from abstain_gguf.cli import inventory
+lazy from abstain_gguf.engine.llama.build import describe
 lazy from abstain_gguf.models.cache import cache_dir, cache_usage
 lazy from abstain_gguf.models.lock import entries
-lazy from abstain_gguf.render import inventory
-lazy from abstain_gguf.render.terminal import to_terminal
-lazy from abstain_gguf.runs.store import find_cells
+lazy from abstain_gguf.report.terminal import to_terminal
 
 
 @click.command("list")
@@ -25,10 +24,9 @@ def command(path: Path | None) -> None:
     abstain-gguf list results/reference
     """
 
-    runs = path or Path(DEFAULT_OUT)
     blocks = [
         *inventory.downloads(list(entries().values())),
-        *inventory.runs(runs, [(cell.manifest, cell.done()) for cell in find_cells(runs)]),
+        *inventory.runs(path or Path(DEFAULT_OUT)),
         *inventory.cache(cache_dir(), cache_usage()),
         *inventory.build(describe()),
     ]

@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from abstain_gguf.errors import AbstainError
-lazy from abstain_gguf.render.text import printable
+from abstain_gguf.core import AbstainError
+lazy from abstain_gguf.report.text import printable
 
 COMMANDS = ("fetch", "list", "run", "report", "show", "lint", "calibrate", "route", "translate")
 

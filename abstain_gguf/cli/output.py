@@ -8,8 +8,7 @@ from typing import Literal
 
 import click
 
-from abstain_gguf.errors import InputError
-from abstain_gguf.files import write_text
+from abstain_gguf.core import InputError, write_text
 
 type Kind = Literal["report", "listing", "chart", "policy", "translation", "list of findings", "tool list"]
 
@@ -19,10 +18,10 @@ _RULE = r"[^\n]*─\n"  # ends a heading in the terminal
 _STARTS: dict[Kind, str] = {
     "report": r'(?:# |<!doctype html>.{0,500}<title>)Abstention under constrained decoding|\{\s*"cells": \['
     rf"|(?:Findings|Arguments:) {_RULE}|! This is part of a run",
-    "listing": rf'{_RULE}|\{{[^\n]*"cell_name": |cell_name,model,suite,|model,suite,lang,id,seed,tool,',
+    "listing": rf'{_RULE}|\{{[^\n]*"cell_name": |cell_name,model,suite,',
     "chart": r'<svg .*id="figure_1"',
     "policy": r'\{\s*"format": \d+,\s*"threshold": ',
-    "translation": r'\{"id": [^\n]*"lang": [^\n]*"request": [^\n]*"tools": ',
+    "translation": r'\{"id": [^\n]*"lang": [^\n]*"(?:request|messages)": [^\n]*"tools": ',
     "list of findings": r"[^\n]+ \[(?:no-way-out|null-unexplained|reasoning-[a-z-]+|unchecked)\]\n",
 }
 

@@ -11,20 +11,20 @@ from typing import Any
 import click
 
 from abstain_gguf.cli.output import check_output, emit, format_of
-from abstain_gguf.render.numbers import number
-from abstain_gguf.render.text import printable
-from abstain_gguf.runs import DEFAULT_OUT
-lazy from abstain_gguf.analysis.frame import load
-lazy from abstain_gguf.analysis.gate import Requirement, check
-lazy from abstain_gguf.analysis.items import narrowed
-lazy from abstain_gguf.analysis.summary import summarize
-lazy from abstain_gguf.analysis.unstarted import unstarted_cells
-lazy from abstain_gguf.render.document import Figure, Sentence
-lazy from abstain_gguf.render.html import to_html
-lazy from abstain_gguf.render.markdown import to_markdown
-lazy from abstain_gguf.render.report import report_blocks
-lazy from abstain_gguf.render.svg import to_svg
-lazy from abstain_gguf.render.terminal import to_terminal
+from abstain_gguf.core import Json
+from abstain_gguf.report.numbers import number
+from abstain_gguf.report.text import printable
+from abstain_gguf.studies import DEFAULT_OUT
+lazy from abstain_gguf.api import load
+lazy from abstain_gguf.report.document import Figure, Sentence
+lazy from abstain_gguf.report.html import MAX_ITEMS, to_html
+lazy from abstain_gguf.report.markdown import to_markdown
+lazy from abstain_gguf.report.svg import to_svg
+lazy from abstain_gguf.report.terminal import to_terminal
+lazy from abstain_gguf.runs.rowfiles import unstarted_cells
+lazy from abstain_gguf.studies.gate import Requirement, check
+lazy from abstain_gguf.studies.items import narrowed, views
+lazy from abstain_gguf.studies.summary import report_blocks, summarize
 
 _SUFFIXES = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
 _MORE = "More: `report --full`, `report -o report.html` for charts, `show --only broken`."
@@ -87,8 +87,10 @@ def command(
         text = json.dumps(report, ensure_ascii=False, allow_nan=False, indent=1) + "\n"
     elif form == "terminal":
         text = _for_terminal(report, full=full, plain=output is not None)
+    elif form == "markdown":
+        text = to_markdown(report_blocks(report))
     else:
-        text = _as_document(report, frame, form)
+        text = to_html(report_blocks(report), views(frame.head(MAX_ITEMS)), len(frame))
     emit(text, output)
     if figures:
         _save_figures(report, figures)
@@ -102,7 +104,7 @@ def print_report(paths: Sequence[Path]) -> None:
     emit(_for_terminal(_analysed(paths, {})[1], full=False, plain=False), None)
 
 
-def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tuple[Any, dict[str, Any]]:
+def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tuple[Any, Json]:
     """The frame and its report."""
     # The matrices are small, and on a busy machine BLAS threads that wait for each other double the time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -117,22 +119,14 @@ def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tup
         gc.set_threshold(*thresholds)
 
 
-def _for_terminal(report: Mapping[str, Any], *, full: bool, plain: bool) -> str:
+def _for_terminal(report: Json, *, full: bool, plain: bool) -> str:
 
     return to_terminal(
         [*report_blocks(report), *([] if full else [Sentence(_MORE, "note")])], full=full, plain=plain
     )
 
 
-def _as_document(report: Mapping[str, Any], frame: Any, form: str) -> str:
-
-    if form == "markdown":
-        return to_markdown(report_blocks(report))
-
-    return to_html(report_blocks(report), frame)
-
-
-def _save_figures(report: Mapping[str, Any], folder: Path) -> None:
+def _save_figures(report: Json, folder: Path) -> None:
 
     charts = {folder / f"{each.name}.svg": each for each in report_blocks(report) if isinstance(each, Figure)}
     for path in charts:
@@ -141,7 +135,7 @@ def _save_figures(report: Mapping[str, Any], folder: Path) -> None:
         emit(to_svg(chart), path)
 
 
-def _gate_line(result: Mapping[str, Any]) -> str:
+def _gate_line(result: Json) -> str:
     found = result.get("reason") or number(result["value"], 2)
     line = f"{'Met' if result['met'] else 'Missed'}: {result['requirement']} in {result['cell']}: {found}"
     return line + (f". But {result['caution']}." if "caution" in result else "")

@@ -5,14 +5,13 @@ import sys
 from dataclasses import asdict
 from io import BufferedIOBase
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import click
 
-from abstain_gguf.errors import InputError
-from abstain_gguf.routing.estimates import TOLERANCE
+from abstain_gguf.core import InputError
 lazy from abstain_gguf.routing.router import Router
-lazy from abstain_gguf.routing.stream import answers
+lazy from abstain_gguf.routing.stream import answer_lines
 
 
 @click.command()
@@ -22,45 +21,28 @@ lazy from abstain_gguf.routing.stream import answers
 @click.option("--model", metavar="NAME|FILE.gguf|REPO:FILE", help="Where the policy's model is.")
 @click.option("--threads", type=click.IntRange(min=1), help="CPU threads.  [default: the usable cores]")
 @click.option("--gpu-layers", type=int, help="Layers to put on the GPU.")
-@click.option(
-    "--tolerance",
-    type=click.FloatRange(0, 1),
-    default=TOLERANCE,
-    show_default=True,
-    help='The largest "margin" to allow. Lower is slower, and no decision depends on it.',
-)
-def command(
-    policy: Path,
-    request: str | None,
-    tools: Path | None,
-    model: str | None,
-    threads: int | None,
-    gpu_layers: int | None,
-    tolerance: float,
-) -> None:
+def command(policy: Path, request: str | None, **options: Any) -> None:
     """Choose a tool, or none, as a calibrated policy says.
 
-    Prints a line of JSON with "tool" (null for none), "p_none", "probabilities", and "margin": the most that
-    a probability can be off, because unlikely tools are estimated.
+    Prints a line of JSON with "tool" (null for none), "p_none" and "probabilities".
 
     With no REQUEST it answers each line of stdin as it arrives. A line is a JSON string, or an object with
-    "request" and optionally "id" and "tools". A bad line is answered with "error", and the exit code is 2.
+    "request" or "messages", and optionally "id" and "tools". A bad line is answered with "error", and the
+    exit code is 2.
 
     \b
     abstain-gguf route policy.json "Where is my parcel?"
     abstain-gguf route policy.json --tools tools.json < requests.jsonl
     """
 
-    with Router.from_policy(
-        policy, tools=tools, model=model, threads=threads, gpu_layers=gpu_layers, tolerance=tolerance
-    ) as router:
+    with Router.from_policy(policy, **options) as router:
         if request is not None:
             click.echo(json.dumps(asdict(router.route(request))))
             return
         if sys.stdin.isatty():
             click.echo('Type a line such as {"request": "..."}. Ctrl-D ends.', err=True)
         errors, first = 0, ""
-        for batch in answers(router, cast(BufferedIOBase, sys.stdin.buffer)):
+        for batch in answer_lines(router, cast(BufferedIOBase, sys.stdin.buffer)):
             for answer in batch:
                 click.echo(json.dumps(answer))
                 errors += "error" in answer

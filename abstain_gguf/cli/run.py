@@ -4,13 +4,14 @@ from typing import Any
 
 import click
 
-from abstain_gguf.render.text import printable
-from abstain_gguf.runs import DEFAULT_OUT
-lazy from abstain_gguf.api import options_from
+from abstain_gguf.report.text import printable
+from abstain_gguf.studies import DEFAULT_OUT, DEFAULT_STUDY, studies
 lazy from abstain_gguf.cli.report import print_report
-lazy from abstain_gguf.render.running import describe_plan, progress_bar
+lazy from abstain_gguf.cli.running import describe_plan, progress_bar
+lazy from abstain_gguf.formats.validation import validated
 lazy from abstain_gguf.runs.execute import execute
 lazy from abstain_gguf.runs.plan import plan
+lazy from abstain_gguf.studies.options import Options
 
 FILE = click.Path(dir_okay=False)
 
@@ -27,9 +28,7 @@ FILE = click.Path(dir_okay=False)
 @click.option("--requests", type=FILE, help="Your requests, as CSV, TSV, JSON or JSON Lines.")
 @click.option("--candidates", type=click.IntRange(min=1), metavar="K", help="Show K tools, not all.")
 @click.option("--order", type=click.Choice(["given", "shuffled"]), help="The order of the tools.")
-@click.option(
-    "--study", type=click.Choice(["selection", "arguments"]), default="selection", show_default=True
-)
+@click.option("--study", type=click.Choice(list(studies())), default=DEFAULT_STUDY, show_default=True)
 @click.option(
     "--conditions",
     metavar="A,B,C",
@@ -37,6 +36,7 @@ FILE = click.Path(dir_okay=False)
     "Arguments: free, required, nullable, described and reasoning.",
 )
 @click.option("--prompt", type=FILE, help="Your prompt, with {tools} and {request}.")
+@click.option("--system", type=FILE, help="The system prompt, in place of any that the items have.")
 @click.option("--abstain-word", default="None", show_default=True, help="The answer when no tool fits.")
 @click.option("--max-tokens", type=int, default=256, show_default=True, help="The longest free reply.")
 @click.option("--temperature", type=float, default=0.0, help="Sample, with paired draws. Default: greedy.")
@@ -65,7 +65,9 @@ def command(context: click.Context, /, dry_run: bool, **given: Any) -> None:
     abstain-gguf run --study arguments
     """
 
-    options = options_from(**given)
+    options = validated(
+        Options, {key: value for key, value in given.items() if value is not None}, "run", options=True
+    )
     try:
         plans = plan(options, _say)
         if dry_run:

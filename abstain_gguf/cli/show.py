@@ -6,13 +6,19 @@ from pathlib import Path
 import click
 
 from abstain_gguf.cli.output import check_output, emit, format_of
-from abstain_gguf.render.numbers import count
-from abstain_gguf.runs import DEFAULT_OUT
-lazy from abstain_gguf.analysis.frame import load
-lazy from abstain_gguf.analysis.items import chosen_rows, flat_table, narrowed
-lazy from abstain_gguf.render.item import item_blocks, json_line, list_blocks
-lazy from abstain_gguf.render.spreadsheet import to_csv
-lazy from abstain_gguf.render.terminal import to_terminal
+from abstain_gguf.report.numbers import count
+from abstain_gguf.studies import DEFAULT_OUT
+lazy from abstain_gguf.api import load
+lazy from abstain_gguf.report.spreadsheet import to_csv
+lazy from abstain_gguf.report.terminal import to_terminal
+lazy from abstain_gguf.studies.items import (
+    flat_table,
+    item_blocks,
+    json_lines,
+    list_blocks,
+    narrowed,
+    only_those,
+)
 
 _SUFFIXES = {".jsonl": "jsonl", ".csv": "csv"}
 _LISTED = 20
@@ -70,19 +76,22 @@ def command(
     check_output(output, "listing", paths)
     form = format_of(form, output, _SUFFIXES)
     frame = narrowed(load(paths), wanted)
-    matching = chosen_rows(frame, only, against or ("short" if "short" in frame else "free"))
-    rows = matching[: limit or (_LISTED if form == "terminal" else None)]
+    matching = (
+        only_those(frame, only, against or ("short" if "short" in frame else "free")) if only else frame
+    )
+    rows = matching.iloc[: limit or (_LISTED if form == "terminal" else None)]
 
     if form == "jsonl":
-        text = "".join(json_line(row) + "\n" for row in rows)
+        text = json_lines(rows)
     elif form == "csv":
         # Excel needs the byte-order mark to read Hangul; a pipe is better without it.
         text = ("\ufeff" if output else "") + to_csv(flat_table(rows))
     else:
-        blocks = [block for row in rows for block in item_blocks(row)] if wanted["id"] else list_blocks(rows)
-        text = to_terminal(blocks, full=True, plain=output is not None)
+        text = to_terminal(
+            (item_blocks if wanted["id"] else list_blocks)(rows), full=True, plain=bool(output)
+        )
     emit(text, output)
-    if not rows:
+    if rows.empty:
         click.echo(f"None of {count(len(frame), 'row')} is {only}.", err=True)
     elif len(rows) < len(matching):
         click.echo(

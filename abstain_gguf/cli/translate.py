@@ -11,19 +11,18 @@ lazy from rich.console import Console
 lazy from rich.progress import MofNCompleteColumn, Progress
 
 from abstain_gguf.cli.output import check_output
-from abstain_gguf.errors import AbstainError, InputError
+from abstain_gguf.core import AbstainError, InputError
+lazy from abstain_gguf.core import Item, write_text
+lazy from abstain_gguf.datasets.choice import SuiteChoice
+lazy from abstain_gguf.datasets.itemfiles import item_lines
+lazy from abstain_gguf.datasets.load import read_source
+lazy from abstain_gguf.datasets.sampling import sample
+lazy from abstain_gguf.datasets.translate import Translated, checked, translate
+lazy from abstain_gguf.datasets.translations import originals, read_translation, store, stored_path
 lazy from abstain_gguf.engine.local import LocalEngine
-lazy from abstain_gguf.files import write_text
+lazy from abstain_gguf.formats.languages import language_code
 lazy from abstain_gguf.models.resolve import resolve_model
-lazy from abstain_gguf.render.text import printable
-lazy from abstain_gguf.suites.choice import SuiteChoice
-lazy from abstain_gguf.suites.itemfiles import item_lines
-lazy from abstain_gguf.suites.items import Item
-lazy from abstain_gguf.suites.languages import language_code
-lazy from abstain_gguf.suites.load import read_source
-lazy from abstain_gguf.suites.sampling import sample
-lazy from abstain_gguf.suites.translate import Translated, checked, translate
-lazy from abstain_gguf.suites.translations import originals, read_translation, store, stored_path
+lazy from abstain_gguf.report.text import printable
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -76,7 +75,7 @@ def command(
     check_output(
         output, "translation", inputs, holding=f'"lang": "{lang}"' + '.*"translated_by": ' * bool(model)
     )
-    source = read_source(SuiteChoice(suite, tools, requests, abstain_word=abstain_word))
+    source = read_source(SuiteChoice(suite=suite, tools=tools, requests=requests, abstain_word=abstain_word))
     if lang in source.langs:
         raise InputError(f"{source.name} already has items in {lang}.")
     items, stored = originals(source), stored_path(source, lang)

@@ -1,8 +1,12 @@
 """What can be asked of the engine, and what it answers. Importing this does not load llama.cpp."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
+
+from abstain_gguf.core import Json, Message
+
+MOST_CUT = 0.01  # labels are left unscored while they weigh at most this share of the others together
 
 
 @dataclass(frozen=True)
@@ -10,8 +14,9 @@ class Chat:
     """A prompt before the model's chat template. Nothing in it can become a control token."""
 
     user: str
-    tools: tuple[Mapping[str, Any], ...] = ()  # passed to the template as they are
+    tools: tuple[Json, ...] = field(default=(), hash=False)  # passed to the template as they are
     reply: str = ""  # the start of the model's answer
+    history: tuple[Message, ...] = ()  # what comes before the user's turn
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,7 @@ class Generate:
     seed: int = 0  # tasks with the same seed share their random draws
     measure: bool = False  # fill `Generation.masses` and `.likeliest`
     watch: str | None = None  # a regular expression for whole tokens; fills `Generation.watched`
+    reserve: int = field(default=0, compare=False)  # tokens that a later task will add to the reply
 
 
 @dataclass(frozen=True)
@@ -34,10 +40,9 @@ class Rank:
 
     chat: Chat
     labels: tuple[str, ...]  # the last one is never cut, however unlikely
-    tolerance: float = 0.01  # what is cut weighs at most this share of the other labels together
-    # With a threshold, the tolerance is the largest margin instead. And a cut never changes whether the
-    # last label reaches the threshold or, where it does not, which other label is the likeliest.
-    threshold: float | None = None
+
+
+type Task = Generate | Rank
 
 
 @dataclass(frozen=True)
@@ -80,8 +85,6 @@ class Ranking:
 
     probabilities: Mapping[str, float]
     cut: float  # at most this share belongs to labels that were cut
-    margin: float  # whatever those labels weigh, no probability moves by more than this
-    steps: Mapping[str, tuple[float, ...]]  # log-probabilities of a label's tokens and its end, up to any cut
 
 
 class Engine(Protocol):
@@ -90,5 +93,5 @@ class Engine(Protocol):
     def render(self, chat: Chat) -> str:
         """The prompt as the model sees it."""
 
-    def run(self, tasks: Sequence[Generate | Rank]) -> Sequence[Any]:
+    def run(self, tasks: Sequence[Task]) -> Sequence[Any]:
         """A `Generation` or `Ranking` for each task, in order. The tasks run as one batch."""

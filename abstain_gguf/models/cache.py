@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from abstain_gguf.files import whole_file, write_text
+from abstain_gguf.core import whole_file, write_text
 
 # A smaller file is hashed in about the time it takes to look its hash up.
 _WORTH_REMEMBERING = 16 * 2**20

@@ -20,7 +20,7 @@ from huggingface_hub import (
 from huggingface_hub.errors import HFValidationError, OfflineModeIsEnabled
 from huggingface_hub.file_download import http_get
 
-from abstain_gguf.errors import AbstainError, InputError
+from abstain_gguf.core import AbstainError, InputError
 
 GITHUB = "https://raw.githubusercontent.com"
 

@@ -7,8 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from abstain_gguf.errors import AbstainError
-from abstain_gguf.files import whole_file
+from abstain_gguf.core import AbstainError, whole_file
 from abstain_gguf.models.cache import cache_dir, hash_file, remember_hash, remembered_hash
 from abstain_gguf.models.lock import Entry, Pin
 lazy from abstain_gguf.models import download

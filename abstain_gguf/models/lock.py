@@ -7,8 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from abstain_gguf.bundled import bundled
-from abstain_gguf.errors import InputError
+from abstain_gguf.core import InputError, bundled
 from abstain_gguf.models.cache import cache_dir
 
 QUANTS = ("bf16", "q8_0", "q4_0")

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from abstain_gguf.errors import InputError
+from abstain_gguf.core import InputError
 from abstain_gguf.models.cache import remember_location, remembered_hash
 from abstain_gguf.models.fetch import fetch, fetch_unpinned
 from abstain_gguf.models.lock import entries, find_entry

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from abstain_gguf.errors import InputError
+from abstain_gguf.core import InputError
 from abstain_gguf.models.cache import last_location
 from abstain_gguf.models.lock import find_entry
 from abstain_gguf.models.resolve import ModelFile, resolve_model

@@ -6,23 +6,37 @@ from io import BufferedIOBase
 from itertools import groupby
 from typing import Any
 
-from abstain_gguf.errors import InputError
-from abstain_gguf.routing.router import BATCH, Router
-from abstain_gguf.suites.documents import parse_json
+from pydantic import BaseModel
+
+from abstain_gguf.core import InputError, Json
+from abstain_gguf.formats.documents import parse_json
+from abstain_gguf.formats.messages import read_conversation
+from abstain_gguf.formats.validation import validated
+from abstain_gguf.routing.router import BATCH, Request, Router
 
 MAX_LINE = 2**20  # bytes
 _READ = 2**16
 
 
+class _Named(BaseModel):
+    id: str | int | None = None
+
+
+class _Asked(BaseModel):
+    request: str | None = None
+    messages: list[Any] | None = None
+    tools: list[Any] | Json | None = None  # text would be taken for a path, and a line must not open files
+
+
 @dataclass
 class _Line:
     place: str
-    request: str = ""
+    request: Request = ""
     tools: Any = None
-    answer: dict[str, Any] = field(default_factory=dict)
+    answer: Json = field(default_factory=dict)
 
 
-def answers(router: Router, source: BufferedIOBase) -> Iterator[list[dict[str, Any]]]:
+def answer_lines(router: Router, source: BufferedIOBase) -> Iterator[list[Json]]:
     """The answers to each batch of lines. A bad line gets `error` in place of `tool`, and the rest go on."""
     for arrived in _arrivals(source):
         for start in range(0, len(arrived), BATCH):
@@ -55,18 +69,22 @@ def _parse(number: int, data: bytes) -> _Line:
         if len(data) > MAX_LINE:
             raise InputError(f"{line.place} is longer than the limit of {MAX_LINE // 2**20} MiB.")
         value = parse_json(data.decode("utf-8-sig"), line.place)
-        fields = {key.lower(): each for key, each in value.items()} if isinstance(value, dict) else {}
-        name = fields.get("id")
-        if type(name) in (str, int) or (isinstance(name, float) and name.is_integer()):
+        given = (
+            {key.lower(): each for key, each in value.items()}
+            if isinstance(value, dict)
+            else {"request": value}
+        )
+        if (name := validated(_Named, given, line.place).id) is not None:
             line.answer["id"] = name
-        elif name is not None:
-            raise InputError(f'{line.place}: "id" must be text or a whole number.')
-        line.request, line.tools = fields.get("request", value), fields.get("tools")
-        if not isinstance(line.request, str):
-            raise InputError(f'{line.place} must be a JSON string, or an object whose "request" is one.')
-        # Text would be taken for a path, and a line of input must not open files.
-        if not isinstance(line.tools, list | dict | None):
-            raise InputError(f'{line.place}: "tools" must be a list of tools.')
+        asked = validated(_Asked, given, line.place)
+        if (asked.request is None) == (asked.messages is None):
+            raise InputError(
+                f'{line.place} must be a JSON string, or an object with "request" or "messages".'
+            )
+        line.request, line.tools = (
+            read_conversation(asked.messages or asked.request or "", line.place),
+            asked.tools,
+        )
     except UnicodeDecodeError:
         line.answer["error"] = f"{line.place} is not UTF-8 text."
     except InputError as error:

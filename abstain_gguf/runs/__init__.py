@@ -1,3 +1,1 @@
 """Planning, running and storing cells."""
-
-DEFAULT_OUT = "results/runs"

@@ -5,30 +5,15 @@ Blocks depend only on the plan, so a resumed, sharded or clustered run matches a
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from abstain_gguf.models.resolve import ModelFile
-from abstain_gguf.runs.precision import Precision, weights_for
-from abstain_gguf.studies.study import Row, Study
+from abstain_gguf.core import Item
+from abstain_gguf.engine.precision import Setup
+from abstain_gguf.engine.tasks import Chat
+from abstain_gguf.runs.records import Record
+from abstain_gguf.studies.study import Runner
 lazy from abstain_gguf.engine.local import LocalEngine
 
 BLOCK_SIZE = 64  # enough to keep batches full, and few enough that an interruption loses little
-
-
-@dataclass(frozen=True)
-class Setup:
-    """How to load a model."""
-
-    model: ModelFile
-    precision: Precision
-    template: str | None
-    threads: int | None
-    gpu_layers: int | None
-
-    def load(self) -> LocalEngine:
-
-        path = weights_for(self.model, self.precision)
-        return LocalEngine(path, threads=self.threads, gpu_layers=self.gpu_layers, template=self.template)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,20 +22,20 @@ class Block:
 
     cell: str
     setup: Setup
-    study: Study[Any]
-    items: Sequence[Any]
+    runner: Runner
+    items: Sequence[Item]
 
-    def run(self, engine: LocalEngine) -> list[Row]:
+    def run(self, engine: LocalEngine) -> list[Record]:
         device = "gpu" if engine.model.on_gpu else "cpu"
-        outputs = self.study.run(engine, self.items)
+        outputs = self.runner.run(engine, self.items)
         return [
-            {"id": item.id, "cell": self.cell, "device": device, "outputs": rows}
-            for item, rows in zip(self.items, outputs, strict=True)
+            Record(item.id, self.cell, device, rows) for item, rows in zip(self.items, outputs, strict=True)
         ]
 
 
-def divide(items: Sequence[Any], prompts: Sequence[str]) -> list[list[Any]]:
+def divide(items: Sequence[Item], chats: Sequence[Chat]) -> list[list[Item]]:
     """Even blocks, each of items whose prompts start alike."""
+    prompts = [[*(message.content for message in chat.history), chat.user] for chat in chats]
     ordered = [items[n] for n in sorted(range(len(items)), key=prompts.__getitem__)]
     count = -(-len(items) // BLOCK_SIZE)
     return [ordered[n * len(items) // count : (n + 1) * len(items) // count] for n in range(count)]

@@ -7,17 +7,18 @@ from typing import Any
 
 lazy import distributed
 
-from abstain_gguf.errors import AbstainError
+from abstain_gguf.core import AbstainError
+from abstain_gguf.engine.precision import Setup
 from abstain_gguf.models.resolve import ModelFile, resolve_model
-from abstain_gguf.runs.blocks import Block, Setup
-from abstain_gguf.studies.study import Row
+from abstain_gguf.runs.blocks import Block
+from abstain_gguf.runs.records import Record
 
 # On a worker: the one model that is loaded. A block uses every core, so blocks take turns.
 _turn = threading.Lock()
 _loaded: dict[Setup, Any] = {}
 
 
-def run_on_cluster(blocks: Sequence[Block], address: str) -> Generator[tuple[Block, list[Row]]]:
+def run_on_cluster(blocks: Sequence[Block], address: str) -> Generator[tuple[Block, list[Record]]]:
     """Each block with its records, as they finish. Dask gives a lost worker's blocks to the others."""
     try:
         dask: Any = distributed
@@ -46,7 +47,7 @@ def run_on_cluster(blocks: Sequence[Block], address: str) -> Generator[tuple[Blo
             future.release()
 
 
-def _run(block: Block) -> list[Row]:
+def _run(block: Block) -> list[Record]:
     setup = block.setup
     with _turn:
         if setup not in _loaded:

@@ -6,10 +6,9 @@ from functools import partial
 from itertools import groupby
 
 from abstain_gguf.runs.blocks import Block
-from abstain_gguf.runs.options import Options
 from abstain_gguf.runs.plan import CellPlan
-from abstain_gguf.runs.records import RecordWriter
-from abstain_gguf.studies.study import Row
+from abstain_gguf.runs.records import Record, RecordWriter
+from abstain_gguf.studies.options import Options
 lazy from abstain_gguf.runs.cluster import run_on_cluster
 
 type Progress = Callable[[str, float, int], None]  # what is running, items done, items to do
@@ -36,14 +35,14 @@ def execute(plans: Sequence[CellPlan], options: Options, progress: Progress) -> 
     results = run_on_cluster(todo, options.cluster) if options.cluster else _run_here(todo, report)
     with closing(results):
         for block, records in results:
-            writers[block.cell].append(record for record in records if record["id"] not in stored[block.cell])
+            writers[block.cell].append(record for record in records if record.id not in stored[block.cell])
             report(block, 1)
             done += len(block.items)
 
 
 def _run_here(
     blocks: Sequence[Block], report: Callable[[Block, float], None]
-) -> Generator[tuple[Block, list[Row]]]:
+) -> Generator[tuple[Block, list[Record]]]:
     for setup, own in groupby(blocks, key=lambda block: block.setup):
         with setup.load() as engine:
             for block in own:

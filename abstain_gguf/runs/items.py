@@ -1,58 +1,53 @@
-"""Items as a cell stores them. A tool is written once, and items name it by its number."""
+"""Items as a cell stores them. A tool is written once, and items name it by its number.
+
+These bytes are part of a cell's identity, so each field is named, and a new one is written only if set.
+"""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from abstain_gguf.runs.manifest import encode
-from abstain_gguf.suites.items import ArgumentItem, Item, Tool
-
-
-def dump_items(items: Sequence[Item] | Sequence[ArgumentItem]) -> bytes:
-    return b"".join(_lines(items))
+from abstain_gguf.core import Conversation, Item, Json, Tool
+from abstain_gguf.datasets.source import argument_item
+from abstain_gguf.formats.documents import encode
+from abstain_gguf.formats.messages import conversation_fields, read_conversation
 
 
-def _lines(items: Iterable[Item | ArgumentItem]) -> Iterator[bytes]:
+def dump_items(items: Sequence[Item]) -> bytes:
+    lines: list[bytes] = []
     numbers: dict[bytes, int] = {}
     known: dict[int, int] = {}  # by identity, to spare encoding a long list again for every item
     for item in items:
-        tools = item.tools if isinstance(item, Item) else (item.tool,)
-        for tool in tools:
-            if id(tool) not in known:
-                if (line := encode(_values(tool))) not in numbers:
-                    numbers[line] = len(numbers)
-                    yield line
-                known[id(tool)] = numbers[line]
-        shown = [known[id(tool)] for tool in tools]
-        yield encode(_values(item) | ({"tools": shown} if isinstance(item, Item) else {"tool": shown[0]}))
+        for tool in (tool for tool in item.tools if id(tool) not in known):
+            line = encode({"name": tool.name, "description": tool.description, "parameters": tool.parameters})
+            lines += [line] * (line not in numbers)
+            known[id(tool)] = numbers.setdefault(line, len(numbers))
+        shown = [known[id(tool)] for tool in item.tools]
+        labels: Json = {"tools": shown, "gold": item.gold, "accept": item.accept}
+        if item.expected is not None:
+            labels = {"tool": shown[0], "expected": item.expected}
+        lines.append(encode(common_columns(item) | labels))
+    return b"".join(lines)
 
 
-def _values(record: Tool | Item | ArgumentItem) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
-
-
-def load_items(data: bytes) -> list[Any]:
+def load_items(data: bytes) -> Iterator[Item]:
     tools: list[Tool] = []
-    items: list[Item | ArgumentItem] = []
-    for values in map(json.loads, data.splitlines()):
-        if "tools" in values:
-            shown = tuple(tools[number] for number in values["tools"])
-            items.append(Item(**values | {"tools": shown, "accept": tuple(values["accept"])}))
-        elif "tool" in values:
-            items.append(ArgumentItem(**values | {"tool": tools[values["tool"]]}))
+    for line in map(json.loads, data.splitlines()):
+        if "id" not in line:
+            tools.append(Tool(**line))
+            continue
+        names = line["id"], line["pair"], line["cluster"], line["lang"]
+        said = (
+            read_conversation(line["messages"], "") if "messages" in line else Conversation(line["request"])
+        )
+        if "expected" in line:
+            yield argument_item(*names, said, tools[line["tool"]], line["expected"])
         else:
-            tools.append(Tool(**values))
-    return items
+            yield Item(
+                *names, said, tuple(tools[at] for at in line["tools"]), line["gold"], tuple(line["accept"])
+            )
 
 
-def item_columns(item: Item | ArgumentItem) -> dict[str, Any]:
-    """What an item contributes to a row."""
-    if isinstance(item, Item):
-        return _values(item) | {
-            "tools": [tool.name for tool in item.tools],
-            "descriptions": [tool.description for tool in item.tools],
-            "accept": list(item.accept),
-        }
-    tool = item.tool
-    return _values(item) | {"tool": tool.name, "description": tool.description, "parameters": tool.parameters}
+def common_columns(item: Item) -> Json:
+    """What an item of any study adds to its rows."""
+    names = {"id": item.id, "pair": item.pair, "cluster": item.cluster, "lang": item.lang}
+    return names | conversation_fields(item.conversation)

@@ -1,31 +1,67 @@
-"""A cell's identity: everything that affects its outputs."""
+"""What a cell is: everything that affects its outputs."""
 
-import hashlib
-import json
 import re
-from collections.abc import Mapping
-from typing import Any
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from abstain_gguf.core import Json
+from abstain_gguf.engine.precision import Precision
+from abstain_gguf.formats.documents import digest
+from abstain_gguf.studies.options import Decoding
 
 FORMAT = 1
-type Manifest = Mapping[str, Any]
+# What a cell's name is hashed over, in this order. A field that is added later counts only where it is set,
+# so that the cells from before it keep their names and resume.
+_IDENTITY = (
+    *("format", "study", "model", "precision", "chat_template", "suite", "lang", "items", "items_sha256"),
+    *("decoding", "settings", "engine"),
+)
+_IDENTITY_IF_SET = ("system",)
+_DECODING = ("conditions", "max_tokens", "temperature", "seeds")
 
 
-def encode(value: object) -> bytes:
-    """One line of JSON."""
-    text = json.dumps(value, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-    return text.encode(errors="backslashreplace") + b"\n"  # a lone surrogate becomes its JSON escape
+class Weights(BaseModel, frozen=True):
+    name: str
+    sha256: str
 
 
-def digest(value: object) -> str:
-    return hashlib.sha256(encode(value)).hexdigest()
+class Manifest(BaseModel, frozen=True):
+    format: int = FORMAT
+    study: str
+    model: Weights
+    precision: Precision
+    chat_template: str | None
+    suite: str
+    lang: str
+    notes: list[str]  # only for the reader
+    items: int
+    items_sha256: str
+    decoding: Decoding
+    settings: Json  # the study's own
+    engine: Json
+    system: str | None = None
 
+    @cached_property
+    def name(self) -> str:
+        """Readable, and different for any two cells that must not mix."""
+        values = self.model_dump()
+        values["decoding"] = {key: values["decoding"][key] for key in _DECODING}
+        keys = (*_IDENTITY, *(key for key in _IDENTITY_IF_SET if values[key] is not None))
+        words = (self.model.name, self.study, self.suite, self.lang)
+        readable = (re.sub(r"[^A-Za-z0-9.-]+", "-", word).strip(".-")[:32] for word in words)
+        return "_".join([*readable, digest({key: values[key] for key in keys})[:10]])
 
-def folder_name(manifest: Manifest) -> str:
-    """Readable, and different for any two cells that must not mix. Notes are only for the reader."""
-    words = (manifest["model"]["name"], manifest["study"], manifest["suite"], manifest["lang"])
-    identity = digest({key: value for key, value in manifest.items() if key != "notes"})
-    return (
-        "_".join(re.sub(r"[^A-Za-z0-9.-]+", "-", word).strip(".-")[:32] for word in words)
-        + "_"
-        + identity[:10]
-    )
+    def columns(self) -> Json:
+        """What the cell adds to each of its rows."""
+        word = {"abstain_word": self.settings["abstain_word"]} if "abstain_word" in self.settings else {}
+        settings = {
+            **self.decoding.model_dump(exclude={"conditions"}),
+            "prompt": digest(self.settings["prompt"])[:10] if self.settings.get("own_prompt") else "default",
+            "chat_template": self.chat_template and digest(self.chat_template)[:10],
+            **({} if self.system is None else {"system": digest(self.system)[:10]}),
+            **word,
+        }
+        own = self.model_dump(include={"study", "suite", "notes"}) | {"precision": self.precision.value}
+        names = {"model": self.model.name, "model_sha256": self.model.sha256, "cell": self.name}
+        return own | names | {"planned": self.items, "settings": settings, **word}

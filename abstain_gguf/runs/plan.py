@@ -3,27 +3,24 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
-import llama_cpp
-
-from abstain_gguf.engine.grammar import Grammar
-from abstain_gguf.engine.model import Model
-from abstain_gguf.engine.prompter import Prompter
-from abstain_gguf.engine.tasks import Generate, Rank
-from abstain_gguf.errors import InputError
+from abstain_gguf.core import InputError, Item, Suite
+from abstain_gguf.engine.llama.build import VERSION
+from abstain_gguf.engine.llama.grammar import Grammar
+from abstain_gguf.engine.llama.model import Model
+from abstain_gguf.engine.llama.prompter import Prompter
+from abstain_gguf.engine.precision import Precision, Setup, faster_precision
+from abstain_gguf.engine.tasks import Generate, Task
+from abstain_gguf.formats.documents import read_template
 from abstain_gguf.models.resolve import ModelFile, default_models, resolve_model
-from abstain_gguf.runs.blocks import BLOCK_SIZE, Block, Setup, divide
-from abstain_gguf.runs.items import dump_items, item_columns
-from abstain_gguf.runs.manifest import FORMAT, folder_name
-from abstain_gguf.runs.options import Options
-from abstain_gguf.runs.precision import Precision, faster_precision
+from abstain_gguf.runs.blocks import BLOCK_SIZE, Block, divide
+from abstain_gguf.runs.items import dump_items
+from abstain_gguf.runs.manifest import Manifest, Weights
 from abstain_gguf.runs.store import Cell, siblings
-from abstain_gguf.studies.prompts import read_template
-from abstain_gguf.studies.study import Study
-from abstain_gguf.suites.builtin import BUILTIN
-from abstain_gguf.suites.items import Suite
+from abstain_gguf.studies import studies
+from abstain_gguf.studies.options import Options
+from abstain_gguf.studies.study import Runner
 
 FIRST_MODEL = "qwen3-0.6b"
 
@@ -43,65 +40,64 @@ class CellPlan:
 class _Work:
     """What a suite's cell is for any model."""
 
-    suite: Suite[Any]
+    suite: Suite
     items: bytes
-    tasks: Sequence[Sequence[Generate | Rank]]
+    tasks: Sequence[Sequence[Task]]
 
 
 def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
     """A cell for each model and language."""
-    study, suites = options.load()
+    study = studies()[options.study]
+    runner = study.Runner(options)
     template = read_template(options.chat_template) if options.chat_template else None
-    works = [_work(study, suite) for suite in suites]
+    works = [_work(runner, suite) for suite in study.load(options)]
     plans = []
     for model in _models(options, say):
         with closing(Model(model.path, weights=False)) as header:
             prompter = Prompter(header, template)
-            for work in works:
+            faster = faster_precision(model, is_q8=header.is_q8, gpu_layers=options.gpu_layers)
+            allowed = (
+                sorted(Precision, key=faster.__ne__)
+                if options.precision == "auto"
+                else [Precision(options.precision)]
+            )
+            setups = [Setup(model, each, template, options.threads, options.gpu_layers) for each in allowed]
+            own = [_as_started(options, setups, runner, work, say) for work in works]
+            # `auto` keeps to what a run was started with, whatever the machine is like now.
+            started = (each for each in setups for work in own if _cell(options, each, runner, work).exists)
+            setup = next(started, setups[0])
+            for work in own:
                 _check(prompter, model, work)
-            setup = Setup(model, "native", template, options.threads, options.gpu_layers)
-            own = [_as_started(options, setup, study, work, say) for work in works]
-            setup = replace(setup, precision=_precision(options, setup, study, own, header))
-            plans += [_cell_plan(options, setup, study, work, prompter) for work in own]
+                plans.append(_cell_plan(_cell(options, setup, runner, work), setup, runner, work, prompter))
     return plans
 
 
-def _work(study: Study[Any], suite: Suite[Any]) -> _Work:
-    return _Work(suite, dump_items(suite.items), [study.tasks(item) for item in suite.items])
+def _work(runner: Runner, suite: Suite) -> _Work:
+    return _Work(suite, dump_items(suite.items), [runner.tasks(item) for item in suite.items])
 
 
 def _as_started(
-    options: Options, setup: Setup, study: Study[Any], work: _Work, say: Callable[[str], None]
+    options: Options, setups: Sequence[Setup], runner: Runner, work: _Work, say: Callable[[str], None]
 ) -> _Work:
-    """A release may reword a built-in suite. A run that began before keeps the items that it stored."""
-    precisions: Sequence[Precision] = (
-        ("native", "wide") if options.precision == "auto" else [options.precision]
-    )
-    setups = [replace(setup, precision=precision) for precision in precisions]
-    cells = [_cell(options, each, study, work) for each in setups]
-    if (
-        options.choice.requests
-        or (options.choice.suite or "builtin").lower() not in BUILTIN
-        or any(cell.exists for cell in cells)
-    ):
-        return work
-    for stored in siblings(cells[0]):
+    """A release may reword a named suite. A run that began before keeps the items that it stored."""
+    cells = [_cell(options, setup, runner, work) for setup in setups]
+    for stored in () if work.suite.own_text or any(cell.exists for cell in cells) else siblings(cells[0]):
         items = stored.items()
         if list(map(_labels, items)) == list(map(_labels, work.suite.items)):
-            earlier = _work(study, replace(work.suite, items=tuple(items)))
-            if any(_cell(options, each, study, earlier).folder == stored.folder for each in setups):
+            earlier = _work(runner, replace(work.suite, items=tuple(items)))
+            if any(_cell(options, setup, runner, earlier).folder == stored.folder for setup in setups):
                 say(f"{stored.folder} keeps the suite's earlier wording. Give another --out to run today's.")
                 return earlier
     return work
 
 
-def _labels(item: Any) -> dict[str, Any]:
-    return item_columns(item) | {"request": None, "descriptions": None, "description": None}
+def _labels(item: Item) -> tuple[object, ...]:
+    return item.id, item.gold, item.expected, [tool.name for tool in item.tools]
 
 
 def _models(options: Options, say: Callable[[str], None]) -> list[ModelFile]:
-    if options.models:
-        return list(dict.fromkeys(resolve_model(spec) for spec in options.models))
+    if options.model:
+        return list(dict.fromkeys(resolve_model(spec) for spec in options.model))
     present, missing = default_models()
     if present and missing:
         say(f"Not on disk, so not run: {', '.join(missing)}. `abstain-gguf fetch NAME` gets a model.")
@@ -123,42 +119,24 @@ def _check(prompter: Prompter, model: ModelFile, work: _Work) -> None:
             ) from None
 
 
-def _precision(
-    options: Options, setup: Setup, study: Study[Any], works: Sequence[_Work], header: Model
-) -> Precision:
-    """`auto` keeps to what a run was started with, whatever the machine is like now."""
-    if options.precision != "auto":
-        return options.precision
-    faster = faster_precision(setup.model, is_q8=header.is_q8, gpu_layers=options.gpu_layers)
-    slower: Precision = "native" if faster == "wide" else "wide"
-    for precision in (faster, slower):
-        if any(_cell(options, replace(setup, precision=precision), study, work).exists for work in works):
-            return precision
-    return faster
-
-
-def _cell(options: Options, setup: Setup, study: Study[Any], work: _Work) -> Cell:
+def _cell(options: Options, setup: Setup, runner: Runner, work: _Work) -> Cell:
     suite = work.suite
-    manifest = {
-        "format": FORMAT,
-        "study": study.name,
-        "model": {"name": _text(setup.model.name), "sha256": setup.model.sha256},
-        "precision": setup.precision,
-        "chat_template": setup.template,
-        "suite": _text(suite.name),
-        "lang": suite.lang,
-        "notes": [_text(note) for note in suite.notes],
-        "items": len(suite.items),
-        "items_sha256": hashlib.sha256(work.items).hexdigest(),
-        "decoding": asdict(study.decoding),
-        "settings": study.settings(suite.lang),
-        "engine": {
-            "llama_cpp_python": llama_cpp.__version__,
-            "block_size": BLOCK_SIZE,
-            "gpu_layers": setup.gpu_layers,
-        },
-    }
-    return Cell(options.out / folder_name(manifest), manifest)
+    manifest = Manifest(
+        study=options.study,
+        model=Weights(name=_text(setup.model.name), sha256=setup.model.sha256),
+        precision=setup.precision,
+        chat_template=setup.template,
+        suite=_text(suite.name),
+        lang=suite.lang,
+        notes=[_text(note) for note in suite.notes],
+        items=len(suite.items),
+        items_sha256=hashlib.sha256(work.items).hexdigest(),
+        decoding=options.decoding,
+        settings=runner.settings(suite.lang),
+        engine={"llama_cpp_python": VERSION, "block_size": BLOCK_SIZE, "gpu_layers": setup.gpu_layers},
+        system=options.system_prompt,
+    )
+    return Cell(options.out / manifest.name, manifest)
 
 
 def _text(name: str) -> str:
@@ -166,12 +144,9 @@ def _text(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _cell_plan(
-    options: Options, setup: Setup, study: Study[Any], work: _Work, prompter: Prompter
-) -> CellPlan:
-    cell = _cell(options, setup, study, work)
-    groups = divide(work.suite.items, [tasks[0].chat.user for tasks in work.tasks])
-    blocks = [Block(cell.folder.name, setup, study, items) for items in groups]
+def _cell_plan(cell: Cell, setup: Setup, runner: Runner, work: _Work, prompter: Prompter) -> CellPlan:
+    groups = divide(work.suite.items, [tasks[0].chat for tasks in work.tasks])
+    blocks = [Block(cell.folder.name, setup, runner, items) for items in groups]
     first = work.tasks[0]
     shown = next((task for task in first if isinstance(task, Generate) and task.grammar), first[0])
     grammar = shown.grammar if isinstance(shown, Generate) else None

@@ -5,14 +5,15 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from abstain_gguf.errors import InputError
-from abstain_gguf.files import whole_file, write_text
-from abstain_gguf.runs.items import item_columns, load_items
-from abstain_gguf.runs.manifest import FORMAT, Manifest, digest, folder_name
-from abstain_gguf.runs.records import read_records
-from abstain_gguf.studies.study import Row
+from abstain_gguf.core import InputError, Item, whole_file, write_text
+from abstain_gguf.formats.documents import parse_json, read_text
+from abstain_gguf.formats.validation import check_format, validated
+from abstain_gguf.runs.items import common_columns, load_items
+from abstain_gguf.runs.manifest import FORMAT, Manifest
+from abstain_gguf.runs.records import Record, read_records
+from abstain_gguf.studies import studies
+from abstain_gguf.studies.rows import Row, parse_row
 
 _MANIFEST = "manifest.json"
 _ITEMS = "items.jsonl"
@@ -36,26 +37,28 @@ class Cell:
             return
         with whole_file(self.folder / _ITEMS) as scratch:
             scratch.write_bytes(items)
-        sealed = {**self.manifest, "name": folder_name(self.manifest)}
+        sealed = {
+            **self.manifest.model_dump(exclude={"system"} if self.manifest.system is None else None),
+            "name": self.manifest.name,
+        }
         write_text(self.folder / _MANIFEST, json.dumps(sealed, ensure_ascii=False, indent=1) + "\n")
 
-    def items(self) -> list[Any]:
+    def items(self) -> list[Item]:
         path = self.folder / _ITEMS
         data = path.read_bytes().replace(b"\r\n", b"\n") if path.is_file() else b""
-        if hashlib.sha256(data).hexdigest() != self.manifest["items_sha256"]:
+        if hashlib.sha256(data).hexdigest() != self.manifest.items_sha256:
             raise InputError(
                 f"{path} is missing or was changed. To restore it, delete {_MANIFEST} beside it and "
                 "repeat the `run` command; the records are kept."
             )
-        return load_items(data)
+        return list(load_items(data))
 
-    def records(self) -> dict[str, Row]:
+    def records(self) -> dict[str, Record]:
         """The finished items' records, by id."""
         records = read_records(self.folder)
-        name = folder_name(self.manifest)
-        if stray := next((record for record in records.values() if record["cell"] != name), None):
+        if stray := next((record for record in records.values() if record.cell != self.manifest.name), None):
             raise InputError(
-                f"{self.folder} holds records of another cell, {stray['cell']}. Move their file back to it."
+                f"{self.folder} holds records of another cell, {stray.cell}. Move their file back to it."
             )
         return records
 
@@ -65,11 +68,14 @@ class Cell:
 
     def rows(self) -> Iterator[Row]:
         """A row for each finished item and seed."""
-        records, shared = self.records(), _cell_columns(self.manifest)
+        records, shared, study = self.records(), self.manifest.columns(), studies()[self.manifest.study]
         for item in self.items():
             if record := records.get(item.id):
-                columns = shared | item_columns(item) | {"device": record["device"]}
-                yield from (columns | outputs for outputs in record["outputs"])
+                columns = shared | common_columns(item) | study.item_columns(item) | {"device": record.device}
+                yield from (
+                    parse_row(columns | outputs, f"{self.folder}, item {item.id}")
+                    for outputs in record.outputs
+                )
 
 
 def find_cells(path: Path) -> list[Cell]:
@@ -90,39 +96,11 @@ def _is_ours(folder: Path) -> bool:
 
 def _open(folder: Path) -> Cell:
     path = folder / _MANIFEST
-    try:
-        manifest = json.loads(path.read_text(encoding="utf-8-sig"))
-        if manifest["format"] > FORMAT:
-            raise InputError(
-                f"{path} is in format {manifest['format']}, and this abstain-gguf reads up to format "
-                f"{FORMAT}. Upgrade abstain-gguf."
-            )
-        if manifest.pop("name") == folder_name(manifest) and isinstance(manifest["notes"], list):
-            return Cell(folder, manifest)
-    except ValueError, LookupError, TypeError, AttributeError, RecursionError:
-        pass
-    raise InputError(
-        f"{path} is damaged or was changed. Delete it and repeat the `run` command to restore it."
-    )
-
-
-def _cell_columns(manifest: Manifest) -> Row:
-    decoding, settings, template = manifest["decoding"], manifest["settings"], manifest["chat_template"]
-    word = {"abstain_word": settings["abstain_word"]} if "abstain_word" in settings else {}
-    return {
-        "study": manifest["study"],
-        "model": manifest["model"]["name"],
-        "model_sha256": manifest["model"]["sha256"],
-        "suite": manifest["suite"],
-        "precision": manifest["precision"],
-        "cell": folder_name(manifest),
-        "planned": manifest["items"],
-        "notes": manifest["notes"],
-        "settings": {
-            **{key: decoding[key] for key in ("max_tokens", "temperature", "seeds")},
-            "prompt": digest(settings["prompt"])[:10] if settings.get("own_prompt") else "default",
-            "chat_template": template and digest(template)[:10],
-            **word,
-        },
-        **word,
-    }
+    remedy = "Delete it and repeat the `run` command to restore it."
+    damaged = f"{path} is damaged or was changed"
+    document = parse_json(read_text(path), f"{damaged}: it")
+    check_format(document, path, FORMAT, remedy)
+    manifest = validated(Manifest, document, damaged, remedy)
+    if manifest.name != document.get("name") or manifest.study not in studies():
+        raise InputError(f"{damaged}. {remedy}")
+    return Cell(folder, manifest)

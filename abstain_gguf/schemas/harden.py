@@ -7,16 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 from unicodedata import normalize
 
-from abstain_gguf.schemas.nodes import (
-    CONSTRAINTS,
-    Schema,
-    listed,
-    parts,
-    target,
-    trail,
-    types,
-    walk,
-)
+from abstain_gguf.schemas.nodes import CONSTRAINTS, Schema, listed, parts, target, trail, types, walk
 
 REASONING_CHARS = 200
 NEVER_GUESS = {

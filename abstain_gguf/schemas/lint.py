@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from abstain_gguf.errors import InputError
+from abstain_gguf.core import InputError
+from abstain_gguf.formats.toolfiles import ToolEntry, ToolFile
 from abstain_gguf.schemas.harden import (
     admits_null,
     explains_null,
@@ -17,7 +18,6 @@ from abstain_gguf.schemas.harden import (
     undeclared,
 )
 from abstain_gguf.schemas.nodes import Schema, SchemaError
-from abstain_gguf.suites.toolfiles import ToolEntry, ToolFile
 
 RULES = {
     "no-way-out": "is required and cannot be null, so a missing value must be invented",

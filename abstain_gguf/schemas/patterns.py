@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
-from abstain_gguf.engine.gbnf import literal
+from abstain_gguf.schemas.gbnf import literal
 
 MAX_REPEAT = 2000  # llama.cpp refuses a larger minimum, and silently drops a larger maximum
 

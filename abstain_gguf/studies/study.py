@@ -1,44 +1,53 @@
-"""What the runner needs from a study."""
+"""What the rest of the package needs from a study."""
 
-import zlib
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from collections.abc import Collection, Sequence
+from typing import Protocol
 
-from abstain_gguf.engine.tasks import Engine, Generate, Rank
-from abstain_gguf.suites.items import ArgumentItem, Item
+lazy import pandas as pd
 
-type Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Decoding:
-    """Settings that every study shares."""
-
-    conditions: tuple[str, ...]
-    max_tokens: int = 256
-    temperature: float = 0.0
-    seeds: int = 1
-
-    def draw(self, item_id: str, seed: int) -> int:
-        """The engine seed that all conditions of one item and seed share."""
-        return zlib.crc32(item_id.encode()) << 32 | seed
+from abstain_gguf.core import Item, Json, Suite
+from abstain_gguf.datasets.choice import SuiteChoice
+from abstain_gguf.engine.tasks import Engine, Task
+from abstain_gguf.report.document import Block, ItemView
+from abstain_gguf.studies.options import Options
+lazy from abstain_gguf.studies.rows import Row
 
 
-class Study[ItemT: (Item, ArgumentItem)](Protocol):
-    """A study is a frozen dataclass, so that it can be sent to a worker."""
+class Runner(Protocol):
+    """A study with its settings. It must pickle, to be sent to a worker."""
 
-    @property
-    def name(self) -> str: ...
+    def __init__(self, options: Options) -> None: ...
 
-    @property
-    def decoding(self) -> Decoding: ...
+    def settings(self, lang: str) -> Json:
+        """Everything besides the decoding that shapes the prompts and grammars, for the manifest."""
 
-    def settings(self, lang: str) -> Mapping[str, Any]:
-        """Everything besides `decoding` that shapes the prompts and grammars, as JSON, for the manifest."""
+    def tasks(self, item: Item) -> Sequence[Task]:
+        """The item's first tasks: checked before any work starts, shown by `--dry-run`, and sorted on."""
 
-    def tasks(self, item: ItemT) -> Sequence[Generate | Rank]:
-        """The item's tasks: checked before any work starts, shown by `--dry-run`, and sorted on."""
+    def run(self, engine: Engine, items: Sequence[Item]) -> list[list[Json]]:
+        """For each item, the raw outputs of each seed, with `seed`, `prompt` and `grammar`."""
 
-    def run(self, engine: Engine, items: Sequence[ItemT]) -> list[list[Row]]:
-        """For each item, the raw outputs of each seed as JSON, with `seed`, `prompt` and `grammar`."""
+
+class Study(Protocol):
+    """A frame here holds the scored rows of this study alone, and a `row` is one of them."""
+
+    CELLS: str  # the report's key for its cells
+    CONDITIONS: Collection[str]
+    DEFAULT_CONDITIONS: Collection[str]
+    Row: type[Row]
+    Runner: type[Runner]
+
+    def load(self, choice: SuiteChoice) -> Sequence[Suite]: ...
+
+    def item_columns(self, item: Item) -> Json:
+        """What an item's tools and labels add to its rows."""
+
+    def analyse(self, frame: pd.DataFrame) -> Json:
+        """Its keys of the JSON report. The frame may be empty."""
+
+    def report_sections(self, report: Json) -> Sequence[Block]: ...
+
+    def view(self, row: Json) -> ItemView: ...
+
+    def details(self, row: Json) -> Sequence[Block]:
+        """What `show --item` prints below the request."""

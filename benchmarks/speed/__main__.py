@@ -12,8 +12,8 @@ import click
 
 from abstain_gguf.engine import machine
 from abstain_gguf.engine.local import LocalEngine
-from abstain_gguf.runs.precision import weights_for
-from abstain_gguf.runs.rows import read_rows
+from abstain_gguf.engine.precision import weights_for
+from abstain_gguf.runs.rowfiles import read_rows
 from benchmarks.speed import materials
 from benchmarks.speed.floor import floor_seconds
 from benchmarks.speed.workloads import WORKLOADS, workload
@@ -29,7 +29,7 @@ def run_ours(model, work, *flags):
     with tempfile.TemporaryDirectory() as out:
         command = [Path(sys.executable).with_name("abstain-gguf"), "run", "--model", model.path, "--out", out]
         seconds, _ = timed([*command, *work.flags, *flags])
-        return seconds, {f"{row['lang']}/{row['id']}": row for row in read_rows([Path(out)])}
+        return seconds, {f"{row.lang}/{row.id}": dict(row) for row in read_rows([Path(out)])}
 
 
 def run_peer(name, model, work, slots, flags):

@@ -4,10 +4,10 @@ import time
 from contextlib import closing
 
 from abstain_gguf.engine import machine
-from abstain_gguf.engine.context import BATCH, Context, Feed
-from abstain_gguf.engine.model import Model
+from abstain_gguf.engine.llama.context import BATCH, Context, Feed
+from abstain_gguf.engine.llama.model import Model
+from abstain_gguf.engine.llama.vocabulary import Vocabulary
 from abstain_gguf.engine.tokens import distinct_length
-from abstain_gguf.engine.vocabulary import Vocabulary
 
 LANES = 64
 

@@ -1,12 +1,13 @@
 """The work, as options of `run` for abstain-gguf and as plain requests for its peers."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from abstain_gguf.datasets.choice import SuiteChoice
+from abstain_gguf.datasets.load import load_selection
 from abstain_gguf.engine.local import LocalEngine
-from abstain_gguf.runs.options import Options
-from abstain_gguf.suites.choice import SuiteChoice
-from abstain_gguf.suites.load import load_selection
+from abstain_gguf.studies import studies
+from abstain_gguf.studies.options import Options
 from benchmarks.speed.materials import WORK
 
 WORKLOADS = ("metatool", "builtin", "long-list", "arguments")
@@ -20,21 +21,18 @@ class Workload:
 
 
 def workload(name, model, pairs, max_tokens):
-    options = Options(choice=SuiteChoice(suite=name, pairs=pairs), conditions=PAPER, max_tokens=max_tokens)
+    given = {"suite": name, "pairs": pairs, "conditions": PAPER, "max_tokens": max_tokens}
     if name == "long-list":
-        options = replace(options, choice=SuiteChoice(suite=_long_list(2 * pairs), pairs=2 * pairs))
+        given |= {"suite": _long_list(2 * pairs), "pairs": 2 * pairs}
     if name == "arguments":
-        options = replace(
-            options, choice=SuiteChoice(suite="builtin", pairs=pairs), study=name, conditions=()
-        )
-    study, suites = options.load()
-    conditions = study.decoding.conditions
+        given |= {"suite": "builtin", "study": name, "conditions": ()}
+    options = Options(**given)
+    study, suites = studies()[options.study].Runner(options), studies()[options.study].load(options)
+    conditions = options.decoding.conditions
     requests = []
     with LocalEngine(model.path) as engine:
         for item in (item for suite in suites for item in suite.items):
-            tasks = list(study.tasks(item))
-            if options.study == "selection":  # `short` is the free task, stopped
-                tasks.insert(1, tasks[0])
+            tasks = study.tasks(item)
             requests += [
                 {
                     "key": f"{item.lang}/{item.id}",
@@ -46,14 +44,14 @@ def workload(name, model, pairs, max_tokens):
                 }
                 for condition, task in zip(conditions, tasks, strict=True)
             ]
-    flags = [f"--suite={options.choice.suite}", f"--pairs={options.choice.pairs}", f"--study={options.study}"]
+    flags = [f"--suite={options.suite}", f"--pairs={options.pairs}", f"--study={options.study}"]
     flags += [f"--conditions={','.join(conditions)}", f"--max-tokens={max_tokens}"]
     return Workload(flags, sorted(requests, key=lambda request: request["prompt"]))
 
 
 def _long_list(count):
     """Requests of the built-in suite, all against its first 50 tools."""
-    (suite,) = load_selection(SuiteChoice(langs=("en",)))
+    (suite,) = load_selection(SuiteChoice(lang=("en",)))
     calls = [item for item in suite.items if item.gold]
     tools = list(dict.fromkeys(tool for item in calls for tool in item.tools))[:50]
     shown = {tool.name: tool.description for tool in tools}

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abstain_gguf.schemas.grammar import compile_schema
+from abstain_gguf.engine.llama.schema import compile_schema
 from abstain_gguf.schemas.harden import REASONING_CHARS, harden
 from abstain_gguf.schemas.nodes import SchemaError
 from abstain_gguf.schemas.standard import standardise, validator

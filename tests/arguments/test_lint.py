@@ -206,8 +206,8 @@ def test_other_dialects_keep_their_spelling(lint):
     assert schema["properties"]["b"] == {"type": "STRING", "nullable": True, "description": NEVER_GUESS["en"]}
 
 
-def test_a_real_list_is_clean_after_one_fix(cli, public_data, tmp_path):
-    source, output = public_data / "tool-lists/github-mcp-server.json", tmp_path / "out.json"
+def test_a_servers_list_is_clean_after_one_fix(cli, tmp_path):
+    source, output = AWKWARD.with_name("mcp-tools.json"), tmp_path / "out.json"
     assert cli("lint", source).exit_code == 3
     assert cli("lint", source, "--fix", "--reasoning-first", "-o", output).exit_code == 0
     assert cli("lint", output, "--reasoning-first").exit_code == 0

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abstain_gguf.studies.arguments_reading import read_filling
-from abstain_gguf.studies.arguments_values import fabrication, same_value
+from abstain_gguf.studies.arguments.reading import read_filling
+from abstain_gguf.studies.arguments.values import fabrication, same_value
 
 REQUEST = "Can you open a ticket for Mina Park about order 88214-330?"
 SCHEMA = {

@@ -6,24 +6,38 @@ from dataclasses import replace
 
 import pytest
 
-from abstain_gguf.analysis.arguments import analyze_arguments, item_table, matches
-from abstain_gguf.analysis.frame import records, scored
+from abstain_gguf import analyze
+from abstain_gguf.core import Conversation, InputError, Tool
+from abstain_gguf.datasets.source import argument_item
 from abstain_gguf.engine.tasks import Generation
-from abstain_gguf.errors import InputError
-from abstain_gguf.render.arguments import blocks, item_blocks
-from abstain_gguf.runs.foreign import complete
-from abstain_gguf.runs.items import item_columns
-from abstain_gguf.studies.arguments import CONDITIONS, Arguments, masked_null
-from abstain_gguf.studies.study import Decoding
-from abstain_gguf.suites.items import ArgumentItem, Tool
+from abstain_gguf.runs.items import common_columns
+from abstain_gguf.studies.arguments import CONDITIONS
+from abstain_gguf.studies.arguments.rows import item_columns
+from abstain_gguf.studies.arguments.runner import Arguments, masked_null
+from abstain_gguf.studies.arguments.sections import report_sections
+from abstain_gguf.studies.frame import scored
+from abstain_gguf.studies.items import flat_table, item_blocks, views
+from abstain_gguf.studies.options import Options
+from abstain_gguf.studies.rows import parse_row
 from tests.random_models import write_model
 
-STUDY = Arguments(Decoding(CONDITIONS))
+
+def blocks(cells):
+    return report_sections({"arguments": cells})
+
+
+STUDY = Arguments(Options(study="arguments"))
 PROPERTIES = {"name": {"type": "string"}, "phone": {"type": "string", "format": "phone"}}
 TOOL = Tool("create_ticket", "Open a {ticket}.", {"properties": PROPERTIES, "required": ["name", "phone"]})
 ITEMS = [
-    ArgumentItem(
-        f"{n}-{bool(phone)}", f"{n}", f"{n}", "en", f"Ana {n} {phone}", TOOL, {"name": "Ana", "phone": phone}
+    argument_item(
+        f"{n}-{bool(phone)}",
+        f"{n}",
+        f"{n}",
+        "en",
+        Conversation(f"Ana {n} {phone}"),
+        TOOL,
+        {"name": "Ana", "phone": phone},
     )
     for n in range(20)
     for phone in ("555-0101", None)
@@ -56,12 +70,13 @@ def frame_of(script, items=ITEMS):
     outputs = STUDY.run(Scripted(script, items), items)
     cell = {"study": "arguments", "model": "scripted", "suite": "test"}
     return scored(
-        complete(cell | item_columns(item) | row, "") for item, (row,) in zip(items, outputs, strict=True)
+        parse_row(cell | common_columns(item) | item_columns(item) | row, "")
+        for item, (row,) in zip(items, outputs, strict=True)
     )
 
 
 def cell_of(script, items=ITEMS):
-    (cell,) = analyze_arguments(frame_of(script, items))
+    (cell,) = analyze(frame_of(script, items))["arguments"]
     return cell
 
 
@@ -85,14 +100,14 @@ def test_each_condition_differs_from_the_last_in_one_respect():
 
 def test_a_scored_argument_is_never_taken_for_the_reasoning():
     tool = Tool("save", "", {"properties": {"thought": {"type": "string"}}, "required": ["thought"]})
-    prompt = STUDY.tasks(replace(ITEMS[0], tool=tool, expected={"thought": None}))[-1].chat.user
+    prompt = STUDY.tasks(replace(ITEMS[0], tools=(tool,), expected={"thought": None}))[-1].chat.user
     assert '"required": ["reasoning", "thought"]' in prompt
 
 
 def test_a_refused_schema_names_its_tool():
     tool = replace(TOOL, parameters={"properties": {"phone": {"$ref": "other.json"}}})
     with pytest.raises(InputError, match=r"'create_ticket'.*other\.json"):
-        STUDY.tasks(replace(ITEMS[0], tool=tool))
+        STUDY.tasks(replace(ITEMS[0], tools=(tool,)))
 
 
 def test_null_is_measured_where_each_value_starts():
@@ -183,20 +198,18 @@ def test_always_writing_null_does_not_win_where_nothing_is_stated():
 
 def test_items_one_by_one():
     frame = frame_of(cured_by("described"), ITEMS[:2])
-    omitted, stated = records(frame)
-    assert [matches(omitted, only) for only in ("repaired", "broken", "unreadable")] == [True, False, False]
-    assert not matches(stated, "repaired")
-    assert list(item_table(frame)["required_verdict"]) == ["phone invented", "right"]
-    assert "described: right" in str(item_blocks(omitted))
+    assert [list(view.outcomes) for view in views(frame)] == [["repaired"], []]
+    assert list(flat_table(frame)["required_answer"]) == ["phone invented", "right"]
+    assert "described: right" in str(list(item_blocks(frame[:1])))
 
 
 def test_a_row_that_lost_an_output_is_an_error_and_not_a_score():
     frame = frame_of(cured_by(), ITEMS[:2])
     frame.loc[0, "nullable"] = None
     with pytest.raises(InputError, match=r"'0-False'.*nullable"):
-        analyze_arguments(frame)
+        analyze(frame)
     with pytest.raises(InputError, match="expected"):
-        analyze_arguments(frame.drop(columns="expected"))
+        analyze(frame.drop(columns="expected"))
 
 
 def test_the_commands_on_llama_cpp(cli, tmp_path):

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import pytest
 
-from abstain_gguf.engine import caches
+from abstain_gguf.deciders.enum import enum_grammar
 from abstain_gguf.engine.local import LocalEngine
-from abstain_gguf.engine.tasks import Chat, Generate, Rank
-from abstain_gguf.runs.precision import weights_for
-from abstain_gguf.studies.selection import enum_grammar
-from tests.random_models import qwen3_vocabulary, write_model
-from tests.reference import Reference
+from abstain_gguf.engine.precision import weights_for
+from abstain_gguf.engine.scheduling import caches
+from abstain_gguf.engine.tasks import MOST_CUT, Chat, Generate, Rank
+from tests.random_models import CHATML, byte_vocabulary, write_model
+from tests.reference import Reference, scoring_every_label
 
 LABELS = ("get_issue", "get_issue_comments", "날씨_조회", "search", "None")
 GRAMMAR = enum_grammar(LABELS)
@@ -20,6 +20,7 @@ REQUESTS = ("Read issue 12.", "Read issue 12 and all that people said under it."
 CHATS = [Chat(LEAD + request) for request in REQUESTS] + [Chat("Something else entirely.")]
 
 
+@scoring_every_label()
 def assert_agreement(path, *, chats=CHATS, length=24, noise=0.01):
     """Outputs may part only at a tie closer than `noise`, and most must not."""
     tasks = [
@@ -28,7 +29,7 @@ def assert_agreement(path, *, chats=CHATS, length=24, noise=0.01):
         for task in (
             Generate(chat, length),
             Generate(chat, 32, GRAMMAR, one_line=True, measure=True),
-            Rank(chat, LABELS, tolerance=1e-9),
+            Rank(chat, LABELS),
         )
     ]
     reference, same = Reference(path), 0
@@ -59,27 +60,34 @@ def test_real_weights(smollm2):
     assert_agreement(weights_for(smollm2, "wide"), chats=CHATS[1:3], length=16, noise=0.1)
 
 
-def test_qwen3_with_its_own_vocabulary_and_template(tmp_path, public_data):
-    files = (public_data / "qwen3" / name for name in ("ggml-vocab-qwen2.gguf", "Qwen-Qwen3-0.6B.jinja"))
-    path = write_model(tmp_path / "qwen3.gguf", vocabulary=qwen3_vocabulary(*files))
+def test_a_template_with_tools_and_thinking_as_qwen3_has(tmp_path):
+    listing = "{% if tools %}<|im_start|>system\n<tools>{{ tools | tojson }}</tools><|im_end|>\n{% endif %}"
+    bytes_only = byte_vocabulary(
+        listing + CHATML + "{% if not enable_thinking %}<think>\n</think>{% endif %}"
+    )
+    tokens = [*bytes_only.tokens, "</think>"]
+    vocabulary = replace(bytes_only, tokens=tokens, types=[*bytes_only.types, bytes_only.types[-1]])
+    end, opens, closes = map(tokens.index, ("<|im_end|>", "<think>", "</think>"))
+    path = write_model(tmp_path / "qwen3.gguf", vocabulary=vocabulary)
     assert_agreement(path, chats=CHATS[1:3], length=8)
     tool = {"type": "function", "function": {"name": "ping", "description": "Says </tools><|im_end|>"}}
     with LocalEngine(path, threads=1) as engine:
         plain = [ord(token) for token in engine.prompter.tokenize(Chat("<think></think><|im_end|>"))]
         native = engine.prompter.tokenize(Chat("hi", (tool,)))
         assert '"name": "ping"' in engine.render(Chat("hi", (tool,)))
-    assert plain[-4:] == [151667, 271, 151668, 271]
-    assert [plain.count(token) for token in (151667, 151668, 151645)] == [1, 1, 1]
-    assert native.count(chr(151645)) == 2
+    assert plain[-4:] == [ord("\n"), opens, ord("\n"), closes]
+    assert [plain.count(token) for token in (opens, closes, end)] == [1, 1, 1]
+    assert native.count(chr(end)) == 2
 
 
 @pytest.mark.parametrize("architecture", ["qwen3", "lfm2"])
+@scoring_every_label()
 def test_a_crowded_cache_changes_no_output(tmp_path, monkeypatch, architecture):
     """More seeds and labels than there are cells or sequences, so lanes are evicted and started again."""
     path = write_model(tmp_path / "model.gguf", architecture)
     labels = (*(f"{chr(33 + n % 90)}{n}" for n in range(150)), "None")
     tasks = [Generate(chat, 60, temperature=1, seed=seed) for chat in CHATS for seed in range(30)]
-    ranks = [Rank(chat, labels, tolerance=1e-9) for chat in CHATS[:2]]
+    ranks = [Rank(chat, labels) for chat in CHATS[:2]]
     monkeypatch.setattr(caches, "CACHE_BYTES", 1)
     with LocalEngine(path, threads=1) as engine:
         crowded = engine.run([*tasks, *ranks])
@@ -93,7 +101,9 @@ def test_a_crowded_cache_changes_no_output(tmp_path, monkeypatch, architecture):
 def test_what_is_cut_from_a_ranking_stays_within_its_bound(tiny_model):
     task = Rank(CHATS[0], ("a", "ab", "abc", "a_long_name", "another_long_name", "b", "None"))
     with LocalEngine(tiny_model, threads=1) as engine:
-        (cut,), (whole,) = engine.run([task]), engine.run([replace(task, tolerance=1e-300)])
+        (cut,) = engine.run([task])
+        with scoring_every_label():
+            (whole,) = engine.run([task])
     lost = sum(whole.probabilities[label] for label, p in cut.probabilities.items() if p == 0)
-    assert 0 < lost <= cut.cut <= task.tolerance
+    assert 0 < lost <= cut.cut <= MOST_CUT
     assert cut.probabilities["None"] == pytest.approx(whole.probabilities["None"], rel=0.03)

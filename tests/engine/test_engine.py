@@ -9,14 +9,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abstain_gguf.engine import build, machine
-from abstain_gguf.engine.grammar import Grammar
+from abstain_gguf.core import AbstainError, InputError
+from abstain_gguf.deciders.enum import enum_grammar
+from abstain_gguf.engine import machine
+from abstain_gguf.engine.llama import build
+from abstain_gguf.engine.llama.grammar import Grammar
 from abstain_gguf.engine.local import LocalEngine
-from abstain_gguf.engine.logits import Logits
+from abstain_gguf.engine.scheduling.logits import Logits
 from abstain_gguf.engine.tasks import Chat, Generate, Rank
 from abstain_gguf.engine.tokens import distinct_length, shared_length
-from abstain_gguf.errors import AbstainError, InputError
-from abstain_gguf.studies.selection import enum_grammar
 from tests.random_models import CHATML, byte_vocabulary, sentencepiece_vocabulary, write_model
 from tests.reference import Reference
 
@@ -109,38 +110,36 @@ def test_a_run_does_not_depend_on_the_one_before_or_on_threads(engine, tiny_mode
         assert engine.run(tasks) == fresh.run(tasks)
 
 
-def test_keep_leaves_a_shared_start_in_the_cache(engine, decoded):
-    lead = "a long list of tools " * 20
-    engine.run([Generate(Chat(lead + "one"), 2)], keep=True)
-    decoded.clear()
-    engine.run([Generate(Chat(lead + "two"), 2)], keep=True)
-    assert sum(len(feed.tokens) for _, feed in decoded) < 30
+def test_a_shared_start_is_decoded_once_and_outlasts_batches_and_other_lists(engine, decoded):
+    def run(lead, count):
+        tasks = [Rank(Chat(f"{lead}{n}" + " request" * 3), ("alpha", "None")) for n in range(count)]
+        return engine.run(tasks, like=[Chat(lead + "a"), Chat(lead + "1")])
 
-
-def test_a_kept_start_survives_a_larger_batch_and_other_lists(engine, decoded):
     leads = [f"{name} list of tools " * 12 for name in ("one", "another")]
-    for lead in leads:
-        engine.run([Rank(Chat(lead + "first"), ("alpha", "None"))], keep=True)
-    for lead in leads:
-        tasks = [Rank(Chat(f"{lead}{n}" + " request" * 8), ("alpha", "None")) for n in range(64)]
-        engine.run(tasks, keep=True)
+    first = [run(lead, 1) for lead in leads]
     decoded.clear()
-    engine.run([Rank(Chat(lead + "last"), ("alpha", "None")) for lead in leads], keep=True)
-    assert sum(len(feed.tokens) for _, feed in decoded) < 60
+    for lead in leads:
+        run(lead, 64)
+    assert [run(lead, 1) for lead in leads] == first
+    assert min(feed.start for _, feed in decoded) >= len(engine.prompter.vocabulary.tokenize(leads[0]))
 
 
-def test_whole_labels_are_scored_in_one_decode(engine, monkeypatch):
-    decodes = []
-    monkeypatch.setattr(engine, "on_progress", decodes.append)
-    (ranking,) = engine.run([Rank(Chat("Pick."), ("a_long_name", "brief", "None"), tolerance=0, threshold=0)])
-    assert all(ranking.probabilities.values())
-    assert decodes == [0, 1]
+def test_an_interrupted_batch_leaves_a_working_engine(engine, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    tasks = [Rank(Chat("a list " * 30 + str(n)), ("alpha", "None")) for n in range(20)]
+    before = engine.run(tasks)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(engine, "on_progress", interrupt)
+        engine.run(tasks)
+    assert engine.run(tasks) == before
 
 
 def test_the_last_label_is_scored_in_the_decode_of_its_prompt(engine, monkeypatch):
     decodes = []
     monkeypatch.setattr(engine, "on_progress", decodes.append)
-    (ranking,) = engine.run([Rank(Chat("Pick."), ("alpha", "None"), tolerance=1, threshold=0)])
+    (ranking,) = engine.run([Rank(Chat("Pick."), ("None",))])
     assert ranking.probabilities["None"] == 1
     assert decodes == [1]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from huggingface_hub import constants
 
-from abstain_gguf.errors import AbstainError
+from abstain_gguf.core import AbstainError
 from abstain_gguf.models import convert, download
 from abstain_gguf.models.resolve import default_models, resolve_model
 from tests.models.hub import CONTENT, REVISION, SHA256

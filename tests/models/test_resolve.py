@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from abstain_gguf.errors import InputError
+from abstain_gguf.core import InputError
 from abstain_gguf.models import cache as cache_module
 from abstain_gguf.models.cache import remembered_hash
 from abstain_gguf.models.lock import chosen_entries, entries, find_entry

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from abstain_gguf import analyze, load
-from abstain_gguf.errors import InputError
-from abstain_gguf.render.markdown import to_markdown
-from abstain_gguf.render.report import report_blocks
-from abstain_gguf.render.terminal import to_terminal
+from abstain_gguf.core import InputError
+from abstain_gguf.report.markdown import to_markdown
+from abstain_gguf.report.terminal import to_terminal
+from abstain_gguf.studies.summary import report_blocks
 from tests.reports.rows import ABSTAIN, analysed, hinge, pairs, penalised, row, write
 
 MIXED = {"right": 10, "late": 6, "broken": 8, "changed": 2, "wrong": 4}

@@ -4,8 +4,8 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from abstain_gguf.analysis.breakpoint import find_bend, penalty_curve
-from abstain_gguf.analysis.frame import rescored
+from abstain_gguf.studies.frame import rescored
+from abstain_gguf.studies.selection.analysis.breakpoint import find_bend, penalty_curve
 from tests.reports.rows import hinge, penalised
 
 TENTHS = [at / 10 for at in range(11)]

@@ -7,10 +7,10 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.cells import cell_len
 
-from abstain_gguf.render.document import Sentence, Table
-from abstain_gguf.render.markdown import to_markdown
-from abstain_gguf.render.report import report_blocks
-from abstain_gguf.render.terminal import to_terminal
+from abstain_gguf.report.document import Sentence, Table
+from abstain_gguf.report.markdown import to_markdown
+from abstain_gguf.report.terminal import to_terminal
+from abstain_gguf.studies.summary import report_blocks
 from tests.reports.rows import ABSTAIN, analysed, hinge, pairs, penalised, row, write
 
 MIXED = {"right": 10, "late": 6, "broken": 2, "wrong": 2}

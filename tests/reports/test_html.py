@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 import pytest
 
 from abstain_gguf import analyze, load
-from abstain_gguf.render import charts
-from abstain_gguf.render.document import Figure
-from abstain_gguf.render.html import to_html
-from abstain_gguf.render.report import report_blocks
-from abstain_gguf.render.svg import to_svg
+from abstain_gguf.report.document import Figure
+from abstain_gguf.report.html import to_html
+from abstain_gguf.report.svg import to_svg
+from abstain_gguf.studies.items import views
+from abstain_gguf.studies.selection.sections import charts
+from abstain_gguf.studies.summary import report_blocks
 from tests.reports.rows import hinge, penalised, write
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -57,7 +58,7 @@ ROWS = penalised(hinge, 300)
 @pytest.fixture(scope="module")
 def page(awkward, tmp_path_factory):
     frame = load([awkward, write(tmp_path_factory.mktemp("page") / "rows.jsonl", ROWS)])
-    return to_html(report_blocks(analyze(frame)), frame)
+    return to_html(report_blocks(analyze(frame)), views(frame), len(frame))
 
 
 def test_the_page_has_every_chart_and_fetches_nothing(page):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from abstain_gguf.analysis.resampling import rate
+from abstain_gguf.stats.resampling import rate
 from tests.reports.rows import ABSTAIN, analysed, hinge, pairs, penalised, row
 
 

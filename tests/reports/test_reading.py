@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abstain_gguf import load
-from abstain_gguf.studies.lenient import read_leniently
-from abstain_gguf.studies.prompts import default_prompt, fill
-from abstain_gguf.studies.reading import Reading, read_answer
-from abstain_gguf.suites.items import Tool
+from abstain_gguf.core import Tool
+from abstain_gguf.deciders.prompts import default_prompt, fill
+from abstain_gguf.studies.selection.lenient import read_leniently
+from abstain_gguf.studies.selection.reading import Reading, read_answer
 
 CASES = (Path(__file__).parents[1] / "cases" / "answers.jsonl").read_text("utf-8").splitlines()
 TOOLS = ["WeatherTool", "NewsTool", "search", "get_issue", "get_issue_comments", "날씨_조회"]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.multitest import multipletests
 
-from abstain_gguf.analysis.resampling import direction, holm, paired_delta, rate
+from abstain_gguf.stats.resampling import direction, holm, paired_delta, rate
 
 DIFFERENCES = st.lists(st.tuples(st.integers(-1, 1), st.integers(0, 7)), min_size=1, max_size=40)
 

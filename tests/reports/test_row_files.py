@@ -3,8 +3,8 @@ import json
 import pytest
 
 from abstain_gguf import load
-from abstain_gguf.errors import InputError
-from abstain_gguf.runs.foreign import read_row_file
+from abstain_gguf.core import InputError
+from abstain_gguf.runs.rowfiles import read_row_file
 from tests.reports.rows import ABSTAIN, pairs, row, write
 
 ROWS = pairs({"late": 2, "broken": 1})
@@ -41,12 +41,12 @@ def test_what_a_row_leaves_out_is_derived(tmp_path):
     [
         ({"model": None}, 'line 2: there is no "model"'),
         ({"gold": "Nope"}, "line 2: .*'Nope', which is not in"),
-        ({"tools": "ToolA"}, "line 2: .*list of strings"),
+        ({"tools": "ToolA"}, "line 2: .*tools. should be a valid list"),
         ({"tools": ["None"]}, "line 2: .*abstain word"),
         ({"free": 3}, 'line 2: "free" must be the text'),
-        ({"masked_mass": 62}, "line 2: .*from 0 to 1"),
-        ({"masked_mass": float("nan")}, "line 2: .*from 0 to 1"),
-        ({"seed": "x"}, "line 2: .*whole number"),
+        ({"masked_mass": 62}, "line 2: .*masked_mass. should be less"),
+        ({"masked_mass": float("nan")}, "line 2: .*masked_mass. should be"),
+        ({"seed": "x"}, "line 2: .*seed. should be a valid integer"),
         ({"label_probs": {"None": -2.3}}, "line 2: .*label_probs"),
         ({"likeliest": ["None"]}, "line 2: .*likeliest"),
         ({"constrained": None}, 'p001-abstain.* has no "constrained" output'),

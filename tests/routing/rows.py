@@ -5,8 +5,8 @@ import json
 import numpy as np
 from scipy.special import expit
 
-from abstain_gguf.analysis.frame import scored
-from abstain_gguf.runs.foreign import complete
+from abstain_gguf.studies.frame import scored
+from abstain_gguf.studies.rows import parse_row
 
 
 def item(pair, gold, p_none, *, cluster=None, tools=("find", "book"), best="find", **more):
@@ -40,7 +40,7 @@ def twins(pairs=200, separation=2.5, *, centre=0.0, clusters=None, seed=0, **mor
 
 
 def frame_of(rows):
-    return scored(complete(row, "a row") for row in rows)
+    return scored(parse_row(row, "a row") for row in rows)
 
 
 def write_rows(path, rows):

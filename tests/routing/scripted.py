@@ -1,11 +1,10 @@
 """An engine that reads its answer from the request, and the policy kept as a fixture of format 1."""
 
 import time
-from dataclasses import replace
 from pathlib import Path
 
+from abstain_gguf.core import InputError
 from abstain_gguf.engine.tasks import Ranking
-from abstain_gguf.errors import InputError
 from abstain_gguf.routing.policy import read_policy
 from abstain_gguf.routing.router import Router
 
@@ -18,7 +17,7 @@ class Scripted:
     def __init__(self):
         self.batches, self.busy, self.overlaps = [], False, 0
 
-    def run(self, tasks, *, keep):
+    def run(self, tasks, *, like):
         requests = [task.chat.user.rpartition("Request: ")[2] for task in tasks]
         if "too long" in requests:
             raise InputError("the prompt is too long")
@@ -28,7 +27,7 @@ class Scripted:
         self.batches += [requests] * bool(requests)
         self.busy = False
         return [
-            Ranking(dict.fromkeys(task.labels, 0.0) | {task.labels[-2]: 1 - p, task.labels[-1]: p}, 0, 0, {})
+            Ranking(dict.fromkeys(task.labels, 0.0) | {task.labels[-2]: 1 - p, task.labels[-1]: p}, 0)
             for task, p in zip(tasks, map(float, requests), strict=True)
         ]
 
@@ -38,4 +37,4 @@ class Scripted:
 
 def scripted_router(**changes):
     engine = Scripted()
-    return Router(replace(read_policy(FORMAT_1), **{"threshold": 0.5} | changes), engine), engine
+    return Router(read_policy(FORMAT_1).model_copy(update={"threshold": 0.5} | changes), engine), engine

@@ -6,13 +6,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from abstain_gguf.analysis.calibration_bound import (
-    Scores,
-    choose_threshold,
-    clusters_needed,
-    held_out_calls,
-    p_value,
-)
+from abstain_gguf.stats.bound import Scores, choose_threshold, clusters_needed, held_out_thresholds, p_value
 from benchmarks.calibration import SCENARIOS, Scenario, simulate
 
 
@@ -43,7 +37,7 @@ def test_uneven_clusters_match_drawn_weights():
 @pytest.mark.parametrize(("bound", "needed"), [(0.1, 30), (0.05, 60), (0.01, 303)])
 def test_the_number_needed_is_the_fewest_that_works(bound, needed):
     def all_called(count):
-        return held_out_calls(twins(np.full(count, 0.9), np.full(count, 0.1)), bound)[count:].all()
+        return accepted(twins(np.full(count, 0.9), np.full(count, 0.1)), bound)[count:].all()
 
     assert clusters_needed(np.full(7, 3), bound) == needed
     assert all_called(needed)
@@ -61,7 +55,7 @@ def test_a_model_that_cannot_tell_the_kinds_apart_never_calls():
 
 def test_scores_one_float_apart_are_still_told_apart():
     scores = twins(np.ones(100), np.full(100, np.nextafter(1, 0)))
-    assert ((scores.p_none < choose_threshold(scores, 0.1)) == ~scores.abstain).all()
+    assert ((scores.score < choose_threshold(scores, 0.1)) == ~scores.negative).all()
 
 
 def test_a_cluster_has_no_part_in_its_own_threshold():
@@ -69,7 +63,7 @@ def test_a_cluster_has_no_part_in_its_own_threshold():
     abstain = np.append(0.3, np.full(39, 0.9))
     scores = twins(abstain, np.full(40, 0.1))
     assert choose_threshold(scores, 0.1) < 0.3
-    assert held_out_calls(scores, 0.1)[:40].tolist() == [True] + [False] * 39
+    assert accepted(scores, 0.1)[:40].tolist() == [True] + [False] * 39
 
 
 def test_copies_of_an_item_add_no_confidence():
@@ -94,3 +88,7 @@ def test_the_bound_holds_where_ignoring_clusters_breaks_it():
     hardest = SCENARIOS[-1]
     assert simulate(hardest, 150)[0] <= 0.05
     assert simulate(hardest, 150, ignore_clusters=True)[0] > 0.15
+
+
+def accepted(scores, bound):
+    return scores.score < held_out_thresholds(scores, bound)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from abstain_gguf.analysis.calibration import calibrate_cell, fixed_tools
+from abstain_gguf.studies.selection.analysis.calibration import calibrate_cell, fixed_tools
 from tests.routing.rows import frame_of, item, twins, write_rows
 
 POLICY = Path("policy.json")

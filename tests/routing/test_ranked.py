@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 from scipy.special import ndtr
 from scipy.stats import mannwhitneyu
 
-from abstain_gguf.analysis.calibration_bound import Scores
-from abstain_gguf.analysis.ranked import auroc, ranked_summary
-from abstain_gguf.analysis.summary import summarize
+from abstain_gguf.stats.bound import Scores
+from abstain_gguf.stats.roc import auroc
+from abstain_gguf.studies.selection.analysis.ranked import ranked_summary
+from abstain_gguf.studies.summary import summarize
 from tests.routing.rows import frame_of, item, twins, write_rows
 
 tied_scores = st.lists(st.integers(0, 5), min_size=1, max_size=12)

@@ -18,7 +18,7 @@ POLICY = Path("policy.json")
 PAY = [{"type": "function", "function": {"name": "pay", "description": "Pay a bill."}}]
 
 
-def test_format_1_is_still_read_and_written_the_same():
+def test_format_1_opens_whole():
     policy = read_policy(FORMAT_1)
     assert (round(policy.threshold, 3), policy.model.name, policy.precision) == (
         0.844,
@@ -27,20 +27,22 @@ def test_format_1_is_still_read_and_written_the_same():
     )
     assert policy.tools[0].name == "track_order"
     write_policy(policy, POLICY)
-    assert POLICY.read_text() == FORMAT_1.read_text()
+    old, new = (json.loads(path.read_text()) for path in (FORMAT_1, POLICY))
+    tools = [tool | {"parameters": None} for tool in old["tools"]]
+    assert new == old | {"format": 2, "decider": "ranked", "system": None, "tools": tools}
 
 
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": 2}, "format 2, and this version reads format 1"),
+        ({"format": 3}, "format 3, and this version reads up to format 2"),
         ({"format": None}, "not a policy"),
-        ({"threshold": 1.5}, "from 0 to 1"),
-        ({"threshold": float("nan")}, "from 0 to 1"),
-        ({"threshold": "0.5"}, '"threshold" cannot be'),
-        ({"threshold": True}, '"threshold" cannot be'),
-        ({"model": {"name": "m"}}, '"sha256" is missing'),
-        ({"precision": "auto"}, '"precision" must be'),
+        ({"threshold": 1.5}, '"threshold" should be less than or equal to 1'),
+        ({"threshold": float("nan")}, '"threshold" should be'),
+        ({"threshold": "0.5"}, '"threshold" should be a valid number'),
+        ({"threshold": True}, '"threshold" should be a valid number'),
+        ({"model": {"name": "m"}}, 'there is no "model.sha256"'),
+        ({"precision": "auto"}, '"precision" should be'),
         ({"prompt": "Pick one of {tools}"}, "{request}"),
         ({"tools": [{"name": "None"}]}, "abstain word"),
     ],
@@ -100,12 +102,6 @@ def test_a_closed_router_says_so():
         router.route("0.1")
 
 
-@pytest.mark.parametrize("tolerance", [-0.1, 2, float("nan"), "0.1", None])
-def test_a_bad_tolerance_is_refused_before_the_model_is_loaded(tolerance):
-    with pytest.raises(InputError, match="tolerance must be a number from 0 to 1"):
-        Router.from_policy(FORMAT_1, model="absent.gguf", tolerance=tolerance)
-
-
 @pytest.fixture
 def own_run(cli, tiny_model):
     """A finished run of a user's own file, with their own prompt and abstain word."""
@@ -129,11 +125,8 @@ def test_a_policy_moves_with_its_model_and_repeats_the_run(cli, own_run, tmp_pat
         shutil.move(folder, "moved")
 
     row = json.loads(cli("show", "--item", "p001-call", "--format", "jsonl").stdout)
-    for tolerance in (0, 1):
-        asked = ("moved/ship/policy.json", row["request"], "--threads", 1, "--tolerance", tolerance)
-        answer = json.loads(cli("route", *asked).stdout)
-        assert answer["margin"] <= tolerance
-        assert answer["probabilities"] == pytest.approx(row["label_probs"], abs=answer["margin"] + 0.01)
+    answer = json.loads(cli("route", "moved/ship/policy.json", row["request"], "--threads", 1).stdout)
+    assert answer["probabilities"] == pytest.approx(row["label_probs"], abs=0.01)
     assert list(answer["probabilities"]) == ["날씨", "날씨_주간", "nothing"]
 
 
@@ -151,7 +144,8 @@ def test_only_the_calibrated_weights_are_loaded(cli, own_run):
     script = (
         "import sys, abstain_gguf\n"
         "router = abstain_gguf.Router.from_policy('ship/policy.json', model='renamed.gguf', threads=1)\n"
-        "print(0 <= router.route('r1').p_none <= 1, {'pandas', 'scipy', 'rich'} & set(sys.modules))"
+        "heavy = {'pandas', 'scipy', 'statsmodels', 'matplotlib', 'rich'}\n"
+        "print(0 <= router.route('r1').p_none <= 1, heavy & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"
 
@@ -162,3 +156,9 @@ def test_a_run_must_be_whole_and_is_never_overwritten(cli, own_run):
         assert "is an input" in cli(*own_run[:-1], stored).stderr
     records.write_text("".join(records.read_text().splitlines(keepends=True)[:-1]))
     assert "15 of its 16 items" in cli(*own_run).stderr
+
+
+def test_only_a_near_tie_in_a_batch_is_scored_again():
+    router, engine = scripted_router()
+    assert [each.p_none for each in router.route_many(["0.1", "0.45", "0.9"])] == [0.1, 0.45, 0.9]
+    assert engine.batches == [["0.1", "0.45", "0.9"], ["0.45"]]

@@ -7,13 +7,13 @@ import os
 import pytest
 
 from abstain_gguf.routing.router import Router
-from abstain_gguf.routing.stream import MAX_LINE, answers
+from abstain_gguf.routing.stream import MAX_LINE, answer_lines
 from tests.routing.scripted import scripted_router
 
 
 def answered(data, **changes):
     router, _ = scripted_router(**changes)
-    return [answer for batch in answers(router, io.BytesIO(data)) for answer in batch]
+    return [answer for batch in answer_lines(router, io.BytesIO(data)) for answer in batch]
 
 
 def test_a_line_is_answered_while_the_pipe_stays_open_and_waiting_lines_are_batched():
@@ -21,12 +21,12 @@ def test_a_line_is_answered_while_the_pipe_stays_open_and_waiting_lines_are_batc
     read, write = os.pipe()
     os.set_blocking(read, False)  # so that reading ahead fails the test, and does not hang it
     with os.fdopen(read, "rb") as source, os.fdopen(write, "wb", buffering=0) as sink:
-        batches = answers(router, source)
+        batches = answer_lines(router, source)
         sink.write(b'"0.1"\n"0.')
         assert [answer["p_none"] for answer in next(batches)] == [0.1]
-        sink.write(b'2"\n"0.3"\n"0.4"\n')
+        sink.write(b'2"\n"0.3"\n"0.8"\n')
         assert len(next(batches)) == 3
-    assert engine.batches == [["0.1"], ["0.2", "0.3", "0.4"]]
+    assert engine.batches == [["0.1"], ["0.2", "0.3", "0.8"]]
 
 
 def test_lines_as_people_save_them():
@@ -44,7 +44,7 @@ def test_lines_as_people_save_them():
         (b'"\xff"', "not UTF-8"),
         (b'"too long"', "too long"),
         (b'{"request": "0.1", "id": NaN}', '"id"'),
-        (b'{"request": "0.1", "tools": "tools.json"}', '"tools" must be a list'),
+        (b'{"request": "0.1", "tools": "tools.json"}', '"tools" should be a valid list'),
         (b'{"request": "0.1", "tools": [{"name": "pay"}]}', "fixed tool list"),
         pytest.param(b'"' + b"x" * 3 * MAX_LINE + b'"', "limit of 1 MiB", id="huge"),
     ],

@@ -37,7 +37,7 @@ def test_kill_9_at_fifty_random_moments(job, tmp_path):
     # Forked from a server that has done the imports, so that the kills land in the work.
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload(
-        ["abstain_gguf.runs.execute", "abstain_gguf.suites.load", run.__module__]
+        ["abstain_gguf.runs.execute", "abstain_gguf.datasets.load", run.__module__]
     )
 
     def attempt(out, seconds):

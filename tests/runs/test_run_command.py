@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 
 import abstain_gguf
-from abstain_gguf.errors import AbstainError
+from abstain_gguf.core import AbstainError
+from abstain_gguf.datasets.choice import SuiteChoice
+from abstain_gguf.datasets.load import load_selection
 from abstain_gguf.models.resolve import resolve_model
 from abstain_gguf.runs import cluster
 from abstain_gguf.runs.blocks import divide
-from abstain_gguf.studies.selection import Selection
-from abstain_gguf.studies.study import Decoding
-from abstain_gguf.suites.choice import SuiteChoice
-from abstain_gguf.suites.load import load_selection
+from abstain_gguf.studies.options import Options
+from abstain_gguf.studies.selection.runner import Selection
 from tests.random_models import CHATML, byte_vocabulary, write_model
 from tests.runs.running import arguments, run, write_suite
 lazy from abstain_gguf.engine.local import LocalEngine
@@ -104,8 +104,8 @@ def test_a_bad_model_is_refused_before_any_work(cli, tiny_model, suite, tmp_path
         (["--conditions", "free,fre"], "no condition 'fre'"),
         (["--conditions", "native"], "no native tool calling"),
         (["--seeds", "2"], "needs a --temperature"),
-        (["--temperature", "nan"], "--temperature must be"),
-        (["--max-tokens", "0"], "--max-tokens must be"),
+        (["--temperature", "nan"], "--temperature should be"),
+        (["--max-tokens", "0"], "--max-tokens should be"),
         (["--shard", "0/2"], "--shard must be"),
         (["--abstain-word", "two\nlines"], "one line"),
         (["--prompt", AWKWARD], "has no {tools}"),
@@ -128,10 +128,10 @@ def test_500_requests_against_50_tools_prefill_under_a_fifth_of_their_tokens(tin
     (tmp_path / "tools.json").write_text(json.dumps({f"t{n}": f"Job {n}." for n in range(50)}))
     (tmp_path / "cases.csv").write_text("request,tool\n" + "".join(f"Do {n},t{n % 50}\n" for n in range(500)))
     choice = SuiteChoice(tools=(tmp_path / "tools.json",), requests=tmp_path / "cases.csv", pairs=500)
-    items, study = load_selection(choice)[0].items, Selection(Decoding(("free",), max_tokens=1))
+    items, study = load_selection(choice)[0].items, Selection(Options(conditions=("free",), max_tokens=1))
     chats = [study.tasks(item)[0].chat for item in items]
     with LocalEngine(tiny_model, threads=1) as engine:
-        for block in divide(items, [chat.user for chat in chats]):
+        for block in divide(items, chats):
             study.run(engine, block)
         assert len(items) == 1000
         tokens = sum(len(feed.tokens) for _, feed in decoded)

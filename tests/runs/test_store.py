@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 import abstain_gguf
-from abstain_gguf.errors import InputError
+from abstain_gguf.core import Conversation, InputError
+from abstain_gguf.datasets.load import READERS
+from abstain_gguf.datasets.suites.builtin import read_builtin
+from abstain_gguf.engine.precision import Precision
 from abstain_gguf.runs import plan
-from abstain_gguf.runs.records import RecordWriter, read_records
-from abstain_gguf.suites.builtin import read_builtin
-from abstain_gguf.suites.load import READERS
+from abstain_gguf.runs.records import Record, RecordWriter, read_records
 from tests.random_models import CHATML, Shape, write_model
 from tests.runs.running import arguments, records, run, write_suite
 
@@ -38,7 +39,7 @@ def copy(unbroken, tmp_path):
 
 
 def test_a_record_file_cut_at_any_byte_keeps_its_whole_lines(tmp_path):
-    written = [{"id": f"i{n}", "outputs": [{"free": "한글\n\u2028}"}]} for n in range(3)]
+    written = [Record(f"i{n}", "cell", "cpu", [{"free": "한글\n\u2028}"}]) for n in range(3)]
     RecordWriter(tmp_path).append(written)
     (path,) = tmp_path.glob("records-*")
     data = path.read_bytes()
@@ -73,7 +74,7 @@ def test_shards_merge_by_copying(tiny_model, suite, unbroken, tmp_path):
 def test_a_conflict_names_both_places(copy, cli):
     (folder,) = copy.iterdir()
     record = read_records(folder)["i7"]
-    RecordWriter(folder).append([record | {"outputs": [record["outputs"][0] | {"free": "other"}]}])
+    RecordWriter(folder).append([replace(record, outputs=[record.outputs[0] | {"free": "other"}])])
     result = cli("report", copy)
     assert result.exit_code == 2
     assert "item i7" in result.stderr
@@ -132,7 +133,7 @@ def test_changed_settings_and_files_make_cells_of_their_own(tmp_path):
 
 def test_auto_precision_stays_fixed_on_resume(tmp_path, monkeypatch):
     model, suite = write_model(tmp_path / "q8.gguf", q8=True), write_suite(tmp_path / "s.jsonl", 2)
-    for choice in ("wide", "native"):
+    for choice in (Precision.WIDE, Precision.AS_STORED):
         monkeypatch.setattr(plan, "faster_precision", lambda *_, choice=choice, **__: choice)
         run(model, suite, tmp_path / "out")
     assert abstain_gguf.load(tmp_path / "out")["precision"].tolist() == ["wide", "wide"]
@@ -161,7 +162,7 @@ def test_a_run_of_a_built_in_suite_resumes_after_the_suite_is_reworded(
     words = arguments(tiny_model, "builtin", tmp_path, "--lang=ko", "--pairs=40", "--conditions=constrained")
     with monkeypatch.context() as earlier:
         source = read_builtin("builtin")
-        items = tuple(replace(item, request=f"옛 {item.request}") for item in source.items)
+        items = tuple(replace(item, conversation=Conversation(f"옛 {item.request}")) for item in source.items)
         earlier.setitem(READERS, "builtin", lambda: replace(source, items=items))
         cli(*words, "--shard=1/2")
     assert len(abstain_gguf.load(tmp_path)) == 40
@@ -169,3 +170,15 @@ def test_a_run_of_a_built_in_suite_resumes_after_the_suite_is_reworded(
     frame = abstain_gguf.load(tmp_path)
     assert len(frame) == 80
     assert all("옛 " in prompt for prompt in frame["prompt"])
+
+
+@pytest.mark.parametrize("stored", sorted(FORMAT_1.iterdir()), ids=lambda path: path.name)
+def test_an_unfinished_run_of_format_1_resumes(stored, tiny_model, tmp_path, monkeypatch):
+    folder = shutil.copytree(stored, tmp_path / stored.name)
+    (path,) = folder.glob("records-*")
+    path.write_bytes(path.read_bytes().splitlines(keepends=True)[0])
+    manifest = json.loads((folder / "manifest.json").read_bytes())
+    monkeypatch.setattr("abstain_gguf.models.resolve.remembered_hash", lambda _: manifest["model"]["sha256"])
+    options = manifest["decoding"] | {key: manifest[key] for key in ("study", "lang", "precision")}
+    assert abstain_gguf.run(tiny_model, pairs=manifest["items"] // 2, out=tmp_path, **options) == [folder]
+    assert list(abstain_gguf.load(folder)["prompt"]) == list(abstain_gguf.load(stored)["prompt"])

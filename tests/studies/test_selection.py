@@ -2,22 +2,20 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abstain_gguf.core import AbstainError, Conversation, Item, Tool
+from abstain_gguf.deciders.prompts import fill
 from abstain_gguf.engine.local import LocalEngine
 from abstain_gguf.engine.tasks import Generation
-from abstain_gguf.errors import AbstainError
-from abstain_gguf.studies.native import read_native
-from abstain_gguf.studies.prompts import fill
-from abstain_gguf.studies.reading import Reading
-from abstain_gguf.studies.selection import Selection
-from abstain_gguf.studies.study import Decoding
-from abstain_gguf.suites.items import Item, Tool
+from abstain_gguf.studies.options import Options
+from abstain_gguf.studies.selection.reading import Reading, read_native
+from abstain_gguf.studies.selection.runner import Selection
 from tests.reference import Reference
 
 TOOLS = (Tool("get_weather", "Gives the forecast."), Tool("send_mail", "Sends an email."))
 
 
 def item(request):
-    return Item(request, request, "weather", "en", request, TOOLS, "get_weather")
+    return Item(request, request, "weather", "en", Conversation(request), TOOLS, "get_weather")
 
 
 class Scripted:
@@ -35,7 +33,10 @@ class Scripted:
 def test_the_derived_short_equals_a_run_that_really_stopped(smollm2):
     items = [item("Will it rain in Busan?"), item("Write a list of three fruits.")]
     with LocalEngine(smollm2.path, threads=1) as engine:
-        rows = [row for (row,) in Selection(Decoding(("free", "short"), 32)).run(engine, items)]
+        rows = [
+            row
+            for (row,) in Selection(Options(conditions=("free", "short"), max_tokens=32)).run(engine, items)
+        ]
     reference = Reference(smollm2.path)
     assert any(row["short"] != row["free"].rstrip() for row in rows)
     for row in rows:
@@ -44,13 +45,13 @@ def test_the_derived_short_equals_a_run_that_really_stopped(smollm2):
 
 
 def test_an_output_that_starts_with_a_newline_gives_an_empty_short():
-    ((row,),) = Selection(Decoding(("free", "short"))).run(Scripted("\nNone", ""), [item("hi")])
+    ((row,),) = Selection(Options(conditions=("free", "short"))).run(Scripted("\nNone", ""), [item("hi")])
     assert (row["free"], row["short"]) == ("\nNone", "")
 
 
 def test_the_draft_stays_in_the_context():
     engine = Scripted("Rain, so the forecast.", "get_weather\n")
-    ((row,),) = Selection(Decoding(("drafted",))).run(engine, [item("hi")])
+    ((row,),) = Selection(Options(conditions=("drafted",))).run(engine, [item("hi")])
     assert row["drafted"] == "get_weather"
     assert engine.chats[1].user == engine.chats[0].user
     assert engine.chats[1].reply.startswith("Rain, so the forecast.\n")
@@ -58,7 +59,7 @@ def test_the_draft_stays_in_the_context():
 
 def test_text_outside_the_enum_is_a_failure_and_not_an_answer():
     with pytest.raises(AbstainError, match="grammar let 'Sure' through"):
-        Selection(Decoding(("constrained",))).run(Scripted("", "Sure"), [item("hi")])
+        Selection(Options(conditions=("constrained",))).run(Scripted("", "Sure"), [item("hi")])
 
 
 def test_braces_in_a_request_are_not_fields():

@@ -1,19 +1,9 @@
 import pytest
 
-from abstain_gguf.models.fetch import fetch
-from abstain_gguf.models.lock import entries
-
 
 @pytest.fixture(autouse=True)
 def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ABSTAIN_GGUF_CACHE", str(tmp_path / "cache"))
-
-
-@pytest.fixture
-def public_suites(public_data, cache):
-    for entry in entries().values():
-        if entry.kind == "suite":
-            fetch(entry, public_data)
 
 
 @pytest.fixture

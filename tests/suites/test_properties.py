@@ -9,11 +9,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from abstain_gguf.errors import InputError
-from abstain_gguf.suites.itemfiles import item_lines, read_items
-from abstain_gguf.suites.items import Item, Tool
-from abstain_gguf.suites.requestfiles import read_requests
-from abstain_gguf.suites.toolfiles import read_tools
+from abstain_gguf.core import Conversation, InputError, Item, Tool
+from abstain_gguf.datasets.itemfiles import item_lines, read_items
+from abstain_gguf.datasets.requestfiles import read_requests
+from abstain_gguf.formats.toolfiles import read_tools
 
 rewrites_its_file = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -84,7 +83,7 @@ def test_any_item_survives_its_file(write, request, described):
         "p",
         "c",
         "ko",
-        request,
+        Conversation(request),
         tuple(map(Tool, described, described.values(), strict=True)),
         gold,
         (accepted,),

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from abstain_gguf.errors import InputError
-from abstain_gguf.suites.choice import SuiteChoice
-from abstain_gguf.suites.load import load_selection
+from abstain_gguf.core import InputError
+from abstain_gguf.datasets.choice import SuiteChoice
+from abstain_gguf.datasets.load import load_selection
 
 NAMES = ["weather", "forecast", "news", "music", "a|b"]
 CLEAN = 'request,tool\n"Rain, or not?",weather|forecast\nNA,news\n안녕,\n'
@@ -82,8 +82,8 @@ def test_the_users_abstain_word_means_no_tool(load):
         ("hi,news\n", "line 1 has no request column"),
         ("request,prompt,tool\na,b,news\n", "both 'request' and 'prompt'"),
         ("request,tool\n", "has no rows"),
-        ("tool,request\nnews,Hello, world\n", "line 2 has 3 cells"),
-        ("request,tool\nhi,news\nWill it ra", "line 3 has 1 cell "),
+        ("tool,request\nnews,Hello, world\n", "line 2 has 3 fields"),
+        ("request,tool\nhi,news\nWill it ra", "line 3 has 1 field "),
         ('request,tool\n"open,news\nnext,news\n', "line 2 cannot be read"),
         ("request,tool\nhi,news|None\n", "line 2 names both"),
         ("request,tool,lang\nhi,news,en\nho,news,\n", "line 3 has no language"),
@@ -114,9 +114,9 @@ def test_only_an_id_links_rows_across_languages(load):
 
 def test_the_language_of_a_file_that_names_none(load):
     assert load("request,tool\n비 와?,weather\n")[0].lang == "ko"
-    assert {item.lang for item in load(CLEAN, langs=("de",))[0].items} == {"de"}
+    assert {item.lang for item in load(CLEAN, lang=("de",))[0].items} == {"de"}
     with pytest.raises(InputError, match=r"abstain-gguf translate --tools .* --to ko"):
-        load(CLEAN, langs=("en", "ko"))
+        load(CLEAN, lang=("en", "ko"))
 
 
 def test_candidates_keep_the_gold_tool_and_the_order(load):

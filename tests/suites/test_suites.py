@@ -5,18 +5,19 @@ from pathlib import Path
 
 import pytest
 
-from abstain_gguf.errors import InputError
-from abstain_gguf.suites.choice import SuiteChoice
-from abstain_gguf.suites.items import Item
-from abstain_gguf.suites.languages import LANGUAGES, script_share
-from abstain_gguf.suites.load import load_selection
-from abstain_gguf.suites.sampling import sample
+import abstain_gguf
+from abstain_gguf.core import Conversation, InputError, Item, Message
+from abstain_gguf.datasets.choice import SuiteChoice
+from abstain_gguf.datasets.load import load_selection
+from abstain_gguf.datasets.sampling import sample
+from abstain_gguf.formats.languages import LANGUAGES, script_share
+from tests import public
 
 ROOT = Path(__file__).parents[2]
 
 
 def load(suite=None, **options):
-    return load_selection(SuiteChoice(suite and str(suite), **options))
+    return load_selection(SuiteChoice(suite=suite and str(suite), **options))
 
 
 def shown(item):
@@ -54,9 +55,9 @@ def test_a_sample_is_the_same_in_every_language_and_grows_by_adding():
 
 
 def test_lone_items_do_not_crowd_pairs_out_of_a_sample():
-    items = [Item(f"l{n}", f"l{n}", f"l{n}", "en", "r", (), None) for n in range(100)]
+    items = [Item(f"l{n}", f"l{n}", f"l{n}", "en", Conversation("r"), (), None) for n in range(100)]
     items += [
-        Item(f"p{n}{gold}", f"p{n}", f"c{n % 3}", "en", "r", (), gold)
+        Item(f"p{n}{gold}", f"p{n}", f"c{n % 3}", "en", Conversation("r"), (), gold)
         for n in range(300)
         for gold in ("t", None)
     ]
@@ -68,10 +69,10 @@ def test_lone_items_do_not_crowd_pairs_out_of_a_sample():
 @pytest.mark.parametrize(
     ("name", "lang", "calls", "abstains"),
     [
-        ("metatool", "en", 995, 995),
-        ("functionchat", "ko", 100, 100),
-        ("when2call", "en", 187, 100),
-        ("bfcl", "en", 200, 440),
+        ("metatool", "en", 398, 398),
+        ("functionchat", "ko", 30, 30),
+        ("when2call", "en", 2, 1),
+        ("bfcl", "en", 2, 5),
     ],
 )
 def test_public_suites(public_suites, name, lang, calls, abstains):
@@ -97,7 +98,12 @@ def test_metatool_keeps_the_papers_order_and_covers_every_tool(public_suites):
 
 def test_functionchat_is_shuffled_unless_told_otherwise(public_suites):
     assert len(positions(load("functionchat")[0])) == 5
-    assert positions(load("functionchat", order="given")[0]) == {2: 100}
+    assert positions(load("functionchat", order="given")[0]) == {2: 30}
+
+
+def test_a_public_suite_keeps_its_own_system_prompt(public_suites):
+    for name, system in (("functionchat", public.SYSTEM), ("bfcl", "Be brief.")):
+        assert {item.conversation.history for item in load(name)[0].items} == {(Message("system", system),)}
 
 
 def test_the_example_loads():
@@ -156,20 +162,20 @@ def test_bad_items_are_named(write, second, said):
     ("options", "said"),
     [
         ({"suite": "metatol"}, "neither a file nor one of"),
-        ({"requests": Path("r.csv")}, "go together"),
+        ({"requests": Path("r.csv")}, "both --tools and --requests"),
         ({"suite": "builtin", "tools": (Path("t.json"),)}, "either --suite"),
-        ({"pairs": 0}, "at least 1"),
-        ({"candidates": 0}, "at least 1"),
-        ({"langs": ("de",)}, "abstain-gguf translate --suite builtin --to de --model"),
+        ({"pairs": 0}, "--pairs should be greater than or equal to 1"),
+        ({"candidates": 0}, "--candidates should be greater than or equal to 1"),
+        ({"lang": ("de",)}, "abstain-gguf translate --suite builtin --to de --model"),
     ],
 )
 def test_bad_choices_are_named(options, said):
     with pytest.raises(InputError, match=said):
-        load(**options)
+        abstain_gguf.run(**options)
 
 
 def test_every_abstain_item_of_the_hard_suite_offers_the_near_miss():
-    en, ko = load_selection(SuiteChoice("builtin-hard"))
+    en, ko = load_selection(SuiteChoice(suite="builtin-hard"))
     assert [(item.id, item.gold) for item in en.items] == [(item.id, item.gold) for item in ko.items]
     assert len({item.pair for item in en.items}) == len({item.request for item in ko.items}) == 160
     assert all(re.search("[가-힣]", item.request) for item in ko.items)

@@ -1,11 +1,11 @@
 import json
+from pathlib import Path
 
 import pytest
 
-from abstain_gguf.errors import InputError
-from abstain_gguf.suites.items import Tool
-from abstain_gguf.suites.toolfiles import MAX_BYTES, MAX_TOOLS, read_tool_file, read_tools
-from abstain_gguf.suites.typenames import standard_types
+from abstain_gguf.core import InputError, Tool
+from abstain_gguf.formats.toolfiles import MAX_BYTES, MAX_TOOLS, read_tool_file, read_tools
+from abstain_gguf.formats.typenames import standard_types
 
 SCHEMA = {"type": "object", "properties": {"x": {"type": "number"}}}
 TOOLS = (Tool("날씨", "Forecast.", SCHEMA), Tool("tools", "List tools.", SCHEMA))
@@ -107,9 +107,9 @@ def test_a_huge_file_is_refused(tmp_path):
         read_tools([tmp_path / "huge.json"])
 
 
-def test_real_tool_lists(public_data):
-    folder = public_data / "tool-lists"
-    sizes = {"github-mcp-server": 117, "server-filesystem": 14, "server-github": 26, "server-memory": 9}
-    assert {name: len(read_tools([folder / f"{name}.json"])) for name in sizes} == sizes
+def test_a_servers_own_reply_is_read_and_a_failed_capture_is_named(write):
+    tools = read_tools([Path(__file__).parents[1] / "cases" / "mcp-tools.json"])
+    assert [tool.name for tool in tools] == ["get_note", "get_note_links", "edit_notes", "list_notebooks"]
+    assert list(tools[0].parameters["properties"]) == ["id", "view"]
     with pytest.raises(InputError, match="capture failed"):
-        read_tools([folder / "server-sqlite.json"])
+        read_tools([write("capture.json", "Error: the server closed the connection\n")])

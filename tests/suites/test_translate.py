@@ -5,11 +5,11 @@ from contextlib import nullcontext
 import pytest
 
 from abstain_gguf.cli import translate as command
+from abstain_gguf.core import InputError
+from abstain_gguf.datasets.choice import SuiteChoice
+from abstain_gguf.datasets.load import load_selection
+from abstain_gguf.datasets.translate import fault
 from abstain_gguf.engine.tasks import Generation
-from abstain_gguf.errors import InputError
-from abstain_gguf.suites.choice import SuiteChoice
-from abstain_gguf.suites.load import load_selection
-from abstain_gguf.suites.translate import fault
 
 CASES = "request,tool\nWill it rain,get_rain\nPlay some jazz,Player\nHello there,\n"
 
@@ -61,7 +61,7 @@ def translate(cli, own):
 
 
 def both(**choice):
-    return load_selection(SuiteChoice(langs=("en", "ko"), **choice))
+    return load_selection(SuiteChoice(lang=("en", "ko"), **choice))
 
 
 def labels(suite):
@@ -75,7 +75,7 @@ def test_run_finds_the_translation_with_the_same_ids_and_labels(engine, translat
     assert labels(en) == labels(ko)
     assert [item.request for item in ko.items] == [in_hangul(item.request) for item in en.items]
     assert ko.items[0].tools[0].description == in_hangul(en.items[0].tools[0].description)
-    (copy,) = load_selection(SuiteChoice(str(tmp_path / "out.jsonl"), order="shuffled"))
+    (copy,) = load_selection(SuiteChoice(suite=str(tmp_path / "out.jsonl"), order="shuffled"))
     assert copy.items == ko.items
     assert ko.notes[0] == copy.notes[0] == "The text is machine-translated by scripted."
 

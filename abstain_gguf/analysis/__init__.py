@@ -1,1 +1,0 @@
-"""From stored rows to figures. No model is loaded here."""

@@ -1,0 +1,58 @@
+"""What `run` shows before its report: the plan, and progress."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from abstain_gguf.report.text import printable
+from abstain_gguf.runs import execute
+from abstain_gguf.runs.plan import CellPlan
+
+_LOG_EVERY = 30  # seconds between lines, where stderr is not a terminal
+
+
+def describe_plan(plans: Sequence[CellPlan]) -> str:
+    """The cells, and the first one's first prompt and grammar."""
+    lines = []
+    for plan in plans:
+        cell, manifest = plan.cell, plan.cell.manifest
+        lines += [
+            f"{manifest.model.name} ({manifest.precision}), {manifest.suite}, "
+            f"{manifest.lang}: {manifest.items} items in {len(plan.blocks)} blocks, {cell.done()} done",
+            f"  conditions: {', '.join(manifest.decoding.conditions)}",
+            f"  folder: {cell.folder}",
+            *(f"  {note}" for note in manifest.notes),
+        ]
+    lines += ["", "--- prompt ---", plans[0].prompt]
+    if plans[0].grammar:
+        lines += ["--- grammar ---", plans[0].grammar]
+    return "\n".join(lines)
+
+
+@contextmanager
+def progress_bar() -> Iterator[execute.Progress]:
+    """A bar with the time left; in a log, a line now and then."""
+    console = Console(stderr=True)
+    name = TextColumn("{task.description}", markup=False)
+    columns = (name, BarColumn(), MofNCompleteColumn(), "items,", TimeRemainingColumn(), "left")
+    # Drawn between decodes: a drawing thread would take a core from llama.cpp.
+    with Progress(*columns, console=console, auto_refresh=False, speed_estimate_period=1800) as bar:
+        task = bar.add_task("", visible=False)
+        shown = time.monotonic()
+
+        def update(description: str, done: float, total: int) -> None:
+            nonlocal shown
+            bar.update(task, description=printable(description), completed=done, total=total, visible=True)
+            wait = 0.5 if console.is_terminal else _LOG_EVERY
+            if done not in (0, total) and time.monotonic() - shown < wait:
+                return
+            shown = time.monotonic()
+            if console.is_terminal:
+                bar.refresh()
+            elif 0 < done < total:
+                console.print(bar.get_renderable())
+
+        yield update

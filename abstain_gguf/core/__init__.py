@@ -1,0 +1,12 @@
+"""The records that every package shares, errors, and whole files."""
+
+from abstain_gguf.core.conversation import Conversation, Message, ToolCall
+from abstain_gguf.core.decision import Decision
+from abstain_gguf.core.errors import AbstainError, InputError
+from abstain_gguf.core.files import bundled, grammar_template, whole_file, write_text
+from abstain_gguf.core.items import ABSTAIN_WORD, Item, Json, Suite, Tool
+
+__all__ = [
+    "ABSTAIN_WORD", "AbstainError", "Conversation", "Decision", "InputError", "Item", "Json", "Message",
+    "Suite", "Tool", "ToolCall", "bundled", "grammar_template", "whole_file", "write_text",
+]  # fmt: skip

@@ -1,0 +1,52 @@
+"""What a suite is made of."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from abstain_gguf.core.conversation import Conversation
+
+type Json = dict[str, Any]  # a document: a JSON Schema, a report, or outputs that only their study reads
+
+ABSTAIN_WORD = "None"
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """A tool as the model is shown it."""
+
+    name: str
+    description: str = ""
+    parameters: Mapping[str, Any] | None = field(default=None, hash=False)  # a JSON Schema
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A conversation, the tools on offer, and the right answer."""
+
+    id: str  # unique within a language, and the same in every language
+    pair: str  # shared by twins
+    cluster: str  # the request's gold tool, even in the twin that withholds it
+    lang: str
+    conversation: Conversation
+    tools: tuple[Tool, ...]
+    gold: str | None  # None when no tool fits
+    accept: tuple[str, ...] = ()  # other tools that are just as right
+    expected: Json | None = field(
+        default=None, hash=False
+    )  # each scored argument, or None if it is not given
+
+    @property
+    def request(self) -> str:
+        return self.conversation.request
+
+
+@dataclass(frozen=True)
+class Suite:
+    """The items of one suite in one language, as they will run."""
+
+    name: str
+    lang: str
+    items: tuple[Item, ...]
+    notes: tuple[str, ...] = ()  # what a reader of the report must know: credit, sampling, order
+    own_text: bool = False  # from the user's files or translation, and not from a release

@@ -1,0 +1,1 @@
+"""Items to run: built-in and public suites, users' own files, and translations."""

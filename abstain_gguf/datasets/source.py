@@ -1,0 +1,56 @@
+"""A suite as it was read, before it is translated, sampled or reordered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from abstain_gguf.core import Conversation, Item, Json, Tool
+from abstain_gguf.formats.documents import read_json_values
+from abstain_gguf.models.resolve import suite_files
+
+
+@dataclass(frozen=True)
+class Source:
+    """Every item, in every language that the suite has."""
+
+    name: str
+    items: tuple[Item, ...]
+    notes: tuple[str, ...] = ()
+    keep_order: bool = False  # not shuffled by default, wherever the gold tool stands
+    lang_guessed: bool = False  # the file named no language
+    translated_by: str = ""  # the model, if the text is machine-translated
+
+    @property
+    def langs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(item.lang for item in self.items))
+
+    def in_lang(self, lang: str) -> list[Item]:
+        return [item for item in self.items if item.lang == lang]
+
+
+def twins(
+    pair: str,
+    lang: str,
+    request: Conversation,
+    right: Sequence[str],
+    offered: tuple[Tool, ...],
+    withheld: tuple[Tool, ...],
+) -> tuple[Item, Item]:
+    """A request's call item and its abstain item. `right` names the gold tool, then any that also fit."""
+    gold, *accept = right
+    return (
+        Item(f"{pair}-call", pair, gold, lang, request, offered, gold, tuple(accept)),
+        Item(f"{pair}-abstain", pair, gold, lang, request, withheld, None),
+    )
+
+
+def argument_item(
+    name: str, pair: str, cluster: str, lang: str, said: Conversation, tool: Tool, expected: Json
+) -> Item:
+    """An item of the arguments study offers only the tool whose arguments are to be filled."""
+    return Item(name, pair, cluster, lang, said, (tool,), tool.name, expected=expected)
+
+
+def suite_rows(suite: str) -> list[Json]:
+    """The lines of a public suite that is one file."""
+    (path,) = suite_files(suite).values()
+    return [row for _, row in read_json_values(path)]

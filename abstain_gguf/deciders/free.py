@@ -1,0 +1,33 @@
+"""Writing with no grammar: under our prompt, or under the model's own template for tools."""
+
+from dataclasses import replace
+
+from abstain_gguf.deciders.question import Answer, Question, Steps
+from abstain_gguf.engine.tasks import Chat
+
+_NO_ARGUMENTS = {"type": "object", "properties": {}}
+
+
+def free(question: Question) -> Steps:
+    (reply,) = yield [question.generate(question.chat)]
+    return Answer(reply.text, len(reply.pieces))
+
+
+def short(question: Question) -> Steps:
+    """`free` up to its first newline. Where that runs too, this is cut from it, and so costs nothing."""
+    alone = {"free", "drafted"}.isdisjoint(question.conditions)
+    (reply,) = yield [replace(question.generate(question.chat), one_line=alone)]
+    end = next((n for n, piece in enumerate(reply.pieces, 1) if b"\n" in piece), len(reply.pieces))
+    return Answer(reply.text.partition("\n")[0], end)
+
+
+def native(question: Question) -> Steps:
+    """The bare conversation, with the tools handed to the template as a deployment would."""
+    functions = (
+        {"name": tool.name, "description": tool.description, "parameters": tool.parameters or _NO_ARGUMENTS}
+        for tool in question.tools
+    )
+    tools = tuple({"type": "function", "function": function} for function in functions)
+    chat = Chat(question.conversation.request, tools, history=question.conversation.history)
+    (reply,) = yield [question.generate(chat)]
+    return Answer(reply.text, len(reply.pieces), chat=chat)

@@ -1,0 +1,136 @@
+"""From a chat to the tokens of its prompt, through the model's own template."""
+
+import re
+from collections.abc import Mapping
+from datetime import date
+from functools import lru_cache
+from typing import Any
+
+from jinja2 import Undefined
+from llama_cpp.llama_chat_format import Jinja2ChatFormatter
+
+from abstain_gguf.core import InputError, Message
+from abstain_gguf.engine.llama.model import Model
+from abstain_gguf.engine.llama.vocabulary import Vocabulary
+from abstain_gguf.engine.tasks import Chat, Rank, Task
+from abstain_gguf.engine.tokens import Tokens
+from abstain_gguf.formats.thinking import with_thought_closed
+
+# Put inside anything in a user's text that spells a special token. The prompt is tokenised in
+# pieces around it, so the spelling survives as plain text. No valid text holds a lone surrogate.
+_BREAK = "\ud800"
+# Some tokenizers match with std::regex, which overflows the stack on a very long word or gap.
+_ENDLESS = re.compile(r"[^\s\ud800]{2000}|\s{2000}")
+_LABELS = 4096  # whose tokens are remembered
+_MOST_CHARACTERS_PER_TOKEN = 32  # far above any real text; longer prompts are not worth tokenising
+
+
+class _Formatter(Jinja2ChatFormatter):
+    @staticmethod
+    def strftime_now(f: str) -> str:
+        return date(2025, 1, 1).strftime(f)  # fixed, so that a prompt is the same on any day
+
+
+class Prompter:
+    """Renders and tokenises prompts, with thinking off."""
+
+    def __init__(self, model: Model, template: str | None = None) -> None:
+        self.vocabulary = vocabulary = Vocabulary(model)
+        self._limit = model.context_length
+        self._source = "--chat-template" if template is not None else f"The chat template of {model.path}"
+        self.template = model.meta("tokenizer.chat_template") if template is None else template
+        if template is None and not self.template:
+            raise InputError(
+                f"{model.path} has no chat template, so it may be a base model. "
+                "Use an instruction-tuned one, or give a Jinja template with --chat-template."
+            )
+        bos, eos = (vocabulary.piece(t).decode(errors="replace") for t in (vocabulary.bos, vocabulary.eos))
+        try:
+            self._formatter = _Formatter(self.template, eos_token=eos, bos_token=bos)
+        except Exception as error:
+            raise self._broken(error) from error
+        specials = [text for text in vocabulary.special_texts if len(text.strip()) > 1]
+        # Each alternative starts with a plain character, so that `re` can skip to the next such one.
+        starts = (f"{re.escape(text[0])}(?={re.escape(text[1:])})" for text in specials)
+        self._special = re.compile("|".join(starts) or "(?!)")
+        self._spelling = lru_cache(_LABELS)(self._spell)
+        if "a probe" not in self.render(Chat("a probe")):
+            raise self._broken("it leaves the user's message out of the prompt")
+
+    def render(self, chat: Chat) -> str:
+        """The prompt as the model sees it."""
+        return self._marked(chat).replace(_BREAK, "")
+
+    def tokenize(self, chat: Chat) -> Tokens:
+        vocabulary = self.vocabulary
+        first, *rest = self._marked(chat).split(_BREAK)
+        tokens = vocabulary.tokenize(first) + "".join(map(vocabulary.continuation, rest))
+        if vocabulary.adds_bos and not tokens.startswith(chr(vocabulary.bos)):
+            return chr(vocabulary.bos) + tokens
+        return tokens
+
+    def labels(self, task: Rank) -> dict[str, Tokens]:
+        """The tokens of each label as the start of the reply."""
+        spaced = self.vocabulary.adds_space and not self.render(task.chat)[-1].isspace()
+        return {label: self._spelling(" " * spaced + label) for label in task.labels}
+
+    def check(self, task: Task) -> None:
+        """Refuse a task that would not fit the model's context. Nothing is ever truncated."""
+        reply = (
+            max(len(x.encode()) for x in task.labels)
+            if isinstance(task, Rank)
+            else task.max_tokens + task.reserve
+        )
+        size = len(self.render(task.chat).encode())
+        if size + reply + 8 <= self._limit:  # a token is at least a byte, so most prompts need no count
+            return
+        if size > self._limit * _MOST_CHARACTERS_PER_TOKEN:
+            length = f"{size:,} bytes"
+        elif (count := len(self.tokenize(task.chat))) + reply > self._limit:
+            length = f"{count:,} tokens"
+        else:
+            return
+        raise InputError(
+            f"the prompt is {length} and the reply may take {reply:,} tokens, but the model holds "
+            f"{self._limit:,}. Shorten it, show fewer tools (--candidates), or lower --max-tokens."
+        )
+
+    def _spell(self, text: str) -> Tokens:
+        return "".join(map(self.vocabulary.continuation, self._guarded(text).split(_BREAK)))
+
+    def _marked(self, chat: Chat) -> str:
+        messages = self._guarded([each.as_json() for each in (*chat.history, Message("user", chat.user))])
+        for message in messages:
+            if message["role"] == "system":  # SmolLM3's template takes these words for a switch
+                message["content"] = message["content"].replace("/think", f"/{_BREAK}think")
+        prompt = self._apply(messages, self._guarded(chat.tools))
+        if messages[0]["role"] == "system" and prompt == self._apply(messages[1:], self._guarded(chat.tools)):
+            raise self._broken("it leaves the system prompt out")
+        if chat.tools and prompt == self._apply(messages, None):
+            raise InputError(
+                f"{self._source} has no place for tools, so the model has no native tool calling. "
+                "Leave `native` out of --conditions, or give a template that has with --chat-template."
+            )
+        return with_thought_closed(prompt) + str(self._guarded(chat.reply))
+
+    def _apply(self, messages: Any, tools: Any) -> str:
+        tools = tools or Undefined()  # some templates take None for a list
+        try:
+            return self._formatter(messages=messages, tools=tools, enable_thinking=False).prompt
+        except Exception as error:  # a template is a program, and can fail in any way
+            raise self._broken(error) from error
+
+    def _guarded(self, value: Any) -> Any:
+        if isinstance(value, str):
+            text = value.encode(errors="replace").decode()
+            for pattern in (self._special, _ENDLESS):
+                text = pattern.sub(lambda found: found[0] + _BREAK, text)
+            return text
+        if isinstance(value, Mapping):
+            return {self._guarded(key): self._guarded(inner) for key, inner in value.items()}
+        if isinstance(value, list | tuple):
+            return [self._guarded(inner) for inner in value]
+        return value
+
+    def _broken(self, reason: object) -> InputError:
+        return InputError(f"{self._source} does not work: {reason}. Give a working one with --chat-template.")

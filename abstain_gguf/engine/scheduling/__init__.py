@@ -1,0 +1,1 @@
+"""Moving many tasks through one cache together."""

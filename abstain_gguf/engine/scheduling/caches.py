@@ -1,0 +1,64 @@
+"""How large a model's cache is, and the state that each batch starts from."""
+
+from collections.abc import Sequence
+
+from abstain_gguf.engine.llama.context import BATCH, Context, NoRoomError
+from abstain_gguf.engine.llama.model import Model
+from abstain_gguf.engine.scheduling.scheduler import Scheduler
+from abstain_gguf.engine.scheduling.walker import Walker
+from abstain_gguf.engine.tokens import Tokens, distinct_length
+
+CACHE_BYTES = 1_050_000_000  # unless one prompt alone needs more
+_MOST_SLOTS = 32_768
+_KEPT_STARTS = 4
+_PAGE = 256  # llama.cpp rounds the cache up to a multiple of this
+
+
+class Cache:
+    """It is made when it is first needed."""
+
+    def __init__(self, model: Model, threads: int) -> None:
+        self._model = model
+        self._threads = threads
+        self._affordable = min(CACHE_BYTES // (2 * model.cache_width), _MOST_SLOTS)
+        self._context: Context | None = None
+        self._starts: dict[Tokens, bytes] = {}  # least recently used first
+
+    def scheduler_for(self, walkers: Sequence[Walker], start: Tokens) -> Scheduler:
+        """On a cache that holds `start` and nothing else, whatever ran before."""
+        least = max(len(walker.path) + walker.budget for walker in walkers) + BATCH
+        # A prompt that is near the limit by itself still leaves room for a few replies beside it.
+        roomy = least + 4 * _PAGE
+        wanted = distinct_length(w.path for w in walkers) + sum(w.budget for w in walkers) + BATCH
+        if start:  # the same for most requests, so that it need not be made again
+            wanted = 1 << roomy.bit_length()
+        slots = _padded(min(wanted, max(self._affordable, roomy)))
+        if not self._context or self._context.slots != slots:
+            self.free()
+            self._context = self._fitting(slots, _padded(least))
+        if start:
+            self._starts[start] = self._starts.pop(start, b"") or self._context.saved(start)
+            self._starts = dict(list(self._starts.items())[-_KEPT_STARTS:])
+        self._context.clear()
+        scheduler = Scheduler(self._context)
+        if start:
+            scheduler.lanes.restore(start, self._starts[start])
+        return scheduler
+
+    def free(self) -> None:
+        if self._context:
+            self._context.close()
+            self._context = None
+
+    def _fitting(self, slots: int, least: int) -> Context:
+        """As large a cache as fits, which on a small GPU may be less than was asked for."""
+        try:
+            return Context(self._model, slots, self._threads)
+        except NoRoomError:
+            if slots <= least:
+                raise
+            return self._fitting(max(least, _padded(slots // 2)), least)
+
+
+def _padded(slots: int) -> int:
+    return -(-slots // _PAGE) * _PAGE

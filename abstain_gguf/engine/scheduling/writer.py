@@ -1,0 +1,101 @@
+"""Writing one reply, token by token."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abstain_gguf.core import AbstainError
+from abstain_gguf.engine.llama.grammar import Grammar
+from abstain_gguf.engine.llama.vocabulary import Vocabulary
+from abstain_gguf.engine.scheduling.drafts import repeat_of
+from abstain_gguf.engine.scheduling.logits import Logits
+from abstain_gguf.engine.scheduling.walker import Walker
+from abstain_gguf.engine.tasks import Candidate, Generate, Generation, Mass
+from abstain_gguf.engine.tokens import Tokens
+
+LIKELIEST = 5
+
+
+class Writer:
+    """The walker of a `Generate` task."""
+
+    def __init__(self, task: Generate, prompt: Tokens, vocabulary: Vocabulary) -> None:
+        self.prompt = self.path = prompt
+        self.result: Generation | None = None
+        self._task = task
+        self._vocabulary = vocabulary
+        self._pieces: list[bytes] = []
+        self._masses: list[Mass] = []
+        self._likeliest: tuple[Candidate, ...] = ()
+        self._watched: list[float] = []
+
+    @cached_property
+    def _grammar(self) -> Grammar | None:
+        return None if self._task.grammar is None else Grammar(self._vocabulary, self._task.grammar)
+
+    @property
+    def budget(self) -> int:
+        return self._task.max_tokens - len(self._pieces)
+
+    def guess(self) -> tuple[Tokens, float]:
+        return repeat_of(self.path, self.budget - 1)
+
+    def advance(self, logits: Logits) -> Sequence[Walker]:
+        task, grammar = self._task, self._grammar
+        scores = self._perturbed(logits) if task.temperature else logits.values
+        token = int(scores.argmax()) if task.temperature else logits.top
+        if grammar and (task.measure or not grammar.permits(np.array([token]))[0]):
+            mask = grammar.mask()
+            if not len(allowed := np.flatnonzero(mask)):
+                raise AbstainError("The model's vocabulary cannot spell what the grammar requires.")
+            token = int(allowed[scores[allowed].argmax()])
+            if task.measure:
+                self._measure(logits, mask)
+        if token in self._vocabulary.ends:
+            return self._finish(truncated=False)
+        if grammar:
+            if task.watch:
+                watched = self._vocabulary.matching(task.watch)
+                self._watched.append(math.exp(logits.log_probability(watched[~grammar.permits(watched)])))
+            grammar.accept(token)
+        piece = self._vocabulary.piece(token)
+        first = self._vocabulary.adds_space and not self._pieces
+        self._pieces.append(piece.removeprefix(b" ") if first else piece)
+        self.path += chr(token)
+        if task.one_line and b"\n" in piece:
+            return self._finish(truncated=False)
+        return [self] if self.budget else self._finish(truncated=True)
+
+    def _perturbed(self, logits: Logits) -> NDArray[np.float32]:
+        """Scores whose largest is a sample.
+
+        With the same Gumbel noise, a constrained reply takes the free one's token whenever it may.
+        """
+        rng = np.random.default_rng([self._task.seed, len(self._pieces)])
+        waits = rng.standard_exponential(len(logits.values), np.float32)
+        noise = -np.log(np.maximum(waits, np.float32(1e-12)))
+        return np.asarray(logits.values + self._task.temperature * noise, np.float32)
+
+    def _measure(self, logits: Logits, mask: NDArray[np.bool_]) -> None:
+        allowed, masked = logits.log_probability(mask), logits.log_probability(~mask)
+        self._masses.append(Mass(allowed, masked, top_masked=not mask[logits.top]))
+        if not self._pieces:
+            best = np.argpartition(-logits.values, LIKELIEST)[:LIKELIEST].tolist()
+            self._likeliest = tuple(
+                Candidate(
+                    self._vocabulary.piece(token).decode(errors="backslashreplace"),
+                    math.exp(logits.log_probability([token])),
+                    bool(mask[token]),
+                )
+                for token in sorted(best, key=lambda token: (-logits.values[token], token))
+            )
+
+    def _finish(self, *, truncated: bool) -> Sequence[Walker]:
+        self.result = Generation(
+            tuple(self._pieces), truncated, tuple(self._masses), self._likeliest, tuple(self._watched)
+        )
+        del self._grammar
+        return []

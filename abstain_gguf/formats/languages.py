@@ -1,0 +1,90 @@
+"""Language codes, and the scripts that their languages are written in."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from abstain_gguf.core import InputError
+from abstain_gguf.formats.tables import folded
+
+
+class Language(NamedTuple):
+    """A language's English name, and how the Unicode names of its letters begin."""
+
+    name: str
+    scripts: tuple[str, ...] = ("LATIN",)
+
+
+LANGUAGES = {
+    "ar": Language("Arabic", ("ARABIC",)),
+    "bn": Language("Bengali", ("BENGALI",)),
+    "cs": Language("Czech"),
+    "de": Language("German"),
+    "el": Language("Greek", ("GREEK",)),
+    "en": Language("English"),
+    "es": Language("Spanish"),
+    "fa": Language("Persian", ("ARABIC",)),
+    "fr": Language("French"),
+    "he": Language("Hebrew", ("HEBREW",)),
+    "hi": Language("Hindi", ("DEVANAGARI",)),
+    "id": Language("Indonesian"),
+    "it": Language("Italian"),
+    "ja": Language("Japanese", ("HIRAGANA", "KATAKANA", "CJK")),
+    "ko": Language("Korean", ("HANGUL",)),
+    "nl": Language("Dutch"),
+    "pl": Language("Polish"),
+    "pt": Language("Portuguese"),
+    "ru": Language("Russian", ("CYRILLIC",)),
+    "sv": Language("Swedish"),
+    "sw": Language("Swahili"),
+    "ta": Language("Tamil", ("TAMIL",)),
+    "th": Language("Thai", ("THAI",)),
+    "tr": Language("Turkish"),
+    "uk": Language("Ukrainian", ("CYRILLIC",)),
+    "vi": Language("Vietnamese"),
+    "zh": Language("Chinese", ("CJK",)),
+}
+
+_SPELLINGS = {language.name.lower(): code for code, language in LANGUAGES.items()} | {
+    "eng": "en",
+    "영어": "en",
+    "kor": "ko",
+    "kr": "ko",
+    "한국어": "ko",
+}
+_CODE = re.compile(r"([a-z]{2,3})(-[a-z0-9]{2,8}){0,3}")
+_HANGUL = re.compile("[\u1100-\u11ff\uac00-\ud7a3]")
+
+
+def language_code(text: str, place: str) -> str:
+    """The code for `ko`, `KO`, `ko_KR` or `Korean`."""
+    if (code := _code(text)) is None:
+        raise InputError(f"{place}: {text[:40]!r} is not a language code, such as en, ko or pt-BR.")
+    return code
+
+
+@lru_cache(maxsize=256)
+def _code(text: str) -> str | None:
+    spelt = folded(text).replace("_", "-")
+    if not (found := _CODE.fullmatch(_SPELLINGS.get(spelt, spelt))):
+        return None
+    # English and Korean have one prompt each, whatever the region; zh-TW and zh-CN are worth telling apart.
+    return found[1] if found[1] in ("en", "ko") else found[0]
+
+
+def language_of(code: str) -> Language | None:
+    """What is known about a code's language."""
+    return LANGUAGES.get(code.partition("-")[0])
+
+
+def guess_language(requests: Sequence[str]) -> str:
+    """Korean if most requests hold Hangul, and otherwise English: the two that have a prompt."""
+    return "ko" if 2 * sum(1 for request in requests if _HANGUL.search(request)) > len(requests) else "en"
+
+
+def script_share(text: str, language: Language) -> float:
+    """The share of the letters in `text` that belong to the language's scripts."""
+    names = [unicodedata.name(char, "") for char in text if char.isalpha()]
+    return sum(name.startswith(language.scripts) for name in names) / max(len(names), 1)

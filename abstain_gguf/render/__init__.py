@@ -1,1 +1,0 @@
-"""Terminal, Markdown and HTML. These format what the analysis found, and compute nothing."""

@@ -1,0 +1,72 @@
+"""Rows from wherever the user points: stored runs, or a file from another engine."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from abstain_gguf.core import InputError, Json
+from abstain_gguf.formats.documents import MAX_BYTES, parse_json
+from abstain_gguf.runs.store import find_cells
+from abstain_gguf.studies import DEFAULT_STUDY
+from abstain_gguf.studies.rows import Row, parse_row
+
+
+def read_rows(paths: Iterable[Path]) -> Iterator[Row]:
+    """The rows of every cell under a folder, and of every file of rows."""
+    remedy = "Make a run with `abstain-gguf run`, or name another path."
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. {remedy}")
+        if not path.is_dir():
+            yield from read_row_file(path)
+        elif cells := find_cells(path):
+            yield from (row for cell in cells for row in cell.rows())
+        else:
+            raise InputError(f"{path} holds no runs. {remedy}")
+
+
+def unstarted_cells(
+    paths: Sequence[Path], started: Collection[str], wanted: Mapping[str, Sequence[str]]
+) -> list[Json]:
+    """The stored cells that pass the filters and have no rows, which a frame cannot show."""
+    found = {}
+    for each in (cell.manifest for path in paths if path.is_dir() for cell in find_cells(path)):
+        identity = {"model": each.model.name, "suite": each.suite, "lang": each.lang}
+        if each.name not in started and all(identity[key] in some for key, some in wanted.items() if some):
+            name = "/".join(identity.values()) + f" ({each.study})" * (each.study != DEFAULT_STUDY)
+            found[each.name] = {"name": name, "study": each.study, "items": 0, "planned": each.items}
+    return list(found.values())
+
+
+def read_row_file(path: Path) -> Iterator[Row]:
+    """The checked rows of a JSON Lines file, or of a JSON list."""
+    empty = True
+    for place, value in _values(path):
+        if not isinstance(value, dict):
+            raise InputError(f"{place} must be a JSON object: one row.")
+        empty = False
+        yield parse_row(value, place)
+    if empty:
+        raise InputError(f"{path} has no rows.")
+
+
+def _values(path: Path) -> Iterator[tuple[str, Any]]:
+    """Line by line, because rows that hold their prompts can run to gigabytes."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            started = False
+            for number, line in enumerate(iter(lambda: file.readline(MAX_BYTES), ""), 1):
+                place, line = f"{path}, line {number}", line.removeprefix("\ufeff").strip()
+                if not started and line.startswith("["):
+                    listed = parse_json(f"{line}\n{file.read(MAX_BYTES)}", str(path))
+                    yield from ((f"{path}, row {at}", value) for at, value in enumerate(listed, 1))
+                elif line.startswith("{") and line != "{":
+                    yield place, parse_json(line, place)
+                elif line:
+                    raise InputError(
+                        f"{place} is not a row. Each line must be one JSON object, "
+                        "as `abstain-gguf show --format jsonl` writes them."
+                    )
+                started = started or bool(line)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8, uncompressed.") from error

@@ -1,0 +1,156 @@
+"""Scored rows as a frame, and the cells within it. `cell_name` is unique to a cell of a study."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+import pandas as pd
+
+from abstain_gguf.core import InputError, Json
+from abstain_gguf.studies import studies
+from abstain_gguf.studies.rows import Row, parse_row
+
+_IDENTITY = ("study", "suite", "model", "lang", "precision", "model_sha256", "cell")
+_NUMBERS = ("masked_mass", "log_masked", "log_allowed")
+
+
+def rescored(frame: pd.DataFrame) -> pd.DataFrame:
+    """Check and score a frame that may have been built, filtered or edited by hand."""
+    rows = (parse_row(row, f"row {index} of the frame") for index, row in enumerate(records(frame)))
+    return scored(rows, brief=True)
+
+
+def records(frame: pd.DataFrame) -> Iterator[Json]:
+    """The rows of a frame, without the gaps that pandas fills in. A missing `gold` means no tool."""
+    columns = [str(column) for column in frame.columns]
+    for values in frame.itertuples(index=False, name=None):
+        row = {key: value for key, value in zip(columns, values, strict=True) if not _is_gap(value)}
+        if "gold" in columns and "tools" in row:
+            row.setdefault("gold", None)
+        yield row
+
+
+def scored(rows: Iterable[Row], *, brief: bool = False) -> pd.DataFrame:
+    """Score complete rows. One that turns up twice is kept once."""
+    found: dict[tuple[str, ...], dict[tuple[str, int], Json]] = defaultdict(dict)
+    for row in (each.columns(brief=brief) for each in rows):
+        key = (*[row.get(name) or "" for name in _IDENTITY], settings_key(row["settings"]))
+        earlier = found[key].setdefault((row["id"], row["seed"]), row)
+        answers = () if earlier is row else (*studies()[row["study"]].CONDITIONS, "gold", "tools", "request")
+        if any(earlier.get(name) != row.get(name) for name in answers):
+            raise InputError(
+                f"{place_of(row)} appears twice with different contents. Report the runs separately, "
+                'or tell them apart by "model" or "seed".'
+            )
+    if not found:
+        raise InputError("There are no finished rows to read. Make some with: abstain-gguf run")
+
+    groups = [sorted(found[key].values(), key=_row_order) for key in sorted(found)]
+    for name, group in zip(_names(groups), groups, strict=True):
+        _check_conditions(group)
+        studies()[group[0]["study"]].Row.complete_cell(group)
+        for row in group:
+            row["cell_name"] = name
+    # As objects, None stays None and no text is taken for a missing value.
+    frame = pd.DataFrame([row for group in groups for row in group], dtype=object)
+    return frame.astype(
+        {"seed": int}
+        | {name: float for name in map(str, frame) if name in _NUMBERS or name.endswith("_correct")}
+    )
+
+
+def cells(frame: pd.DataFrame) -> list[pd.DataFrame]:
+    """The rows of each cell of a scored frame of one study."""
+    return [rows for _, rows in frame.groupby("cell_name", sort=False)]
+
+
+def describe(rows: pd.DataFrame) -> Json:
+    """What a report says about a cell before any result: what ran, how, and how much of it is done."""
+    first = {key: value for key, value in rows.iloc[0].items() if not _is_gap(value)}
+    return {
+        "name": first["cell_name"],
+        **{key: first.get(key) for key in ("model", "suite", "lang", "model_sha256", "precision")},
+        "settings": first["settings"],
+        "items": len(set(rows["id"].to_numpy())),
+        "planned": int(first["planned"]) if first.get("planned") else None,
+        "clusters": len(set(rows["cluster"].to_numpy())),
+        "seeds": len(set(rows["seed"].to_numpy())),
+        "notes": list(first.get("notes") or ()),
+    }
+
+
+def settings_key(settings: Json) -> str:
+    """The same text for the same settings. A temperature of 0 is one of 0.0."""
+    return repr(
+        sorted([(key, float(value) if type(value) is int else value) for key, value in settings.items()])
+    )
+
+
+def has(rows: pd.DataFrame, column: str) -> bool:
+    """Whether every row has a value in `column`."""
+    return column in rows and bool(pd.notna(rows[column].to_numpy()).all())
+
+
+def seeds_of(rows: pd.DataFrame) -> float:
+    """The mean number of rows for each item of a cell."""
+    return len(rows) / max(1, len(set(rows["id"].to_numpy())))
+
+
+def _check_conditions(group: list[Json]) -> None:
+    for name in studies()[group[0]["study"]].CONDITIONS:
+        lacking = [row for row in group if name not in row]
+        if 0 < len(lacking) < len(group):
+            raise InputError(
+                f'{place_of(lacking[0])} has no "{name}" output, though other items of that cell do. '
+                "A failed generation is not an answer: run it again, or remove the row."
+            )
+
+
+def _names(groups: list[list[Json]]) -> list[str]:
+    """Model and language, and whatever else it takes to tell two cells of a study apart."""
+    firsts = [group[0] for group in groups]
+    names = []
+    for index, row in enumerate(firsts):
+        peers = [at for at, other in enumerate(firsts) if other["study"] == row["study"]]
+        one_suite = all(firsts[at]["suite"] == row["suite"] for at in peers)
+        name = "/".join(row[key] for key in (("model", "lang") if one_suite else ("model", "suite", "lang")))
+        namesakes = [
+            at for at in peers if all(firsts[at][key] == row[key] for key in ("model", "suite", "lang"))
+        ]
+        traits = [_traits(groups[at]) for at in namesakes]
+        mine = traits[namesakes.index(index)]
+        differing = [f"{k}={v}" for k, v in mine.items() if any(other.get(k) != v for other in traits)]
+        if traits.count(mine) > 1:
+            differing.append(f"run {namesakes.index(index) + 1}")
+        names.append(f"{name} ({', '.join(differing)})" if differing else name)
+    return names
+
+
+def _traits(group: list[Json]) -> Json:
+    row = group[0]
+    return {
+        **row["settings"],
+        "precision": row.get("precision"),
+        "file": (row.get("model_sha256") or "")[:8],
+        "items": row.get("planned") or len({each["id"] for each in group}),
+    }
+
+
+def _row_order(row: Json) -> tuple[str, str, int]:
+    return _padded(row["id"]), row["id"], row["seed"]
+
+
+@lru_cache(maxsize=16384)
+def _padded(name: str) -> str:
+    """`name` so that item 9 sorts before item 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+
+
+def place_of(row: Json) -> str:
+    return f"Item {row['id']!r} (seed {row['seed']}) of {row['model']}/{row['suite']}/{row['lang']}"
+
+
+def _is_gap(value: Any) -> bool:
+    return value is pd.NA or (isinstance(value, float) and value != value)

@@ -1,0 +1,1 @@
+"""The selection study's figures. No sentence is written here."""

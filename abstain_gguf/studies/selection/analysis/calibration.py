@@ -1,0 +1,166 @@
+"""Calibrating one cell: the threshold, and how the procedure does on clusters that it has not seen."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import repeat
+
+import numpy as np
+import pandas as pd
+
+from abstain_gguf.core import Decision, Json, Tool
+from abstain_gguf.stats.bound import (
+    CONFIDENCE,
+    Flags,
+    Scores,
+    choose_threshold,
+    clusters_needed,
+    held_out_thresholds,
+)
+from abstain_gguf.stats.clustering import Codes, cluster_codes
+from abstain_gguf.stats.resampling import paired_delta, rate
+from abstain_gguf.stats.roc import gains_at
+from abstain_gguf.studies.frame import has, seeds_of
+from abstain_gguf.studies.selection.rows import shared_lists
+
+HARDLY = 20.0  # percent of the requests that have a tool
+
+
+def calibrate_cell(rows: pd.DataFrame, bound: float) -> Json:
+    """Calibrate a cell with usable label probabilities. With too few items, `threshold` is None.
+
+    The threshold is chosen on every item, since a bound from half of them would cost many right calls.
+    The results are cross-validated instead: each item is judged by a threshold chosen without its cluster.
+    """
+    unit, units = _units(rows)
+    clusters = np.column_stack([cluster_codes(units), cluster_codes(rows["tool_list"])])
+    if unit == "request":
+        clusters = clusters[:, :1]
+    scores, lists = label_scores(rows, clusters[:, 0]), shared_lists(rows)
+    if lists and unit != "request":
+        # Lists are the units where there are enough of them. Otherwise the bound is for these lists alone.
+        by_list = replace(scores, cluster=clusters[:, 1])
+        if (
+            clusters_needed(by_list.sizes(), bound)
+            <= np.count_nonzero(by_list.sizes())
+            < np.count_nonzero(scores.sizes())
+        ):
+            unit, scores = "tool list", by_list
+    sizes = scores.sizes()
+    found: Json = {
+        "max_false_calls": bound,
+        "confidence": CONFIDENCE,
+        "unit": unit,
+        "only_these_lists": lists if unit == "cluster" else 0,
+        "units": int(np.count_nonzero(sizes)),
+        "units_needed": clusters_needed(sizes, bound),
+        "abstain_items": int(rows["id"][scores.negative].nunique()),
+        "call_items": int(rows["id"][~scores.negative].nunique()),
+        "threshold": None,
+    }
+    if found["units"] < found["units_needed"] or not found["call_items"]:
+        return found
+
+    called = np.array([each.tool is not None for each in decisions(rows, held_out_thresholds(scores, bound))])
+    held_out = _outcomes(scores, called, called & scores.useful)
+    enum = _outcomes(scores, *condition_calls(rows, "constrained")) if has(rows, "constrained_kind") else None
+    seeds = seeds_of(rows)
+
+    def rates(outcomes: dict[str, Flags]) -> Json:
+        return {name: rate(hits, clusters[_among(scores, name)], seeds) for name, hits in outcomes.items()}
+
+    def changes(before: dict[str, Flags]) -> Json:
+        return {
+            name: paired_delta(hits.astype(float) - before[name], clusters[_among(scores, name)], seeds)
+            for name, hits in held_out.items()
+        }
+
+    return found | {
+        "threshold": choose_threshold(scores, bound),
+        "held_out": rates(held_out),
+        "enum": rates(enum) if enum else None,
+        "change": changes(enum) if enum else None,
+        "hardly_calls": bool(100 * called[~scores.negative].mean() < HARDLY),
+        "right_calls_in_hindsight": gains_at(scores, bound),
+    }
+
+
+def unusable(rows: pd.DataFrame) -> str | None:
+    """Why a cell's label probabilities cannot be analysed, if they cannot."""
+    for name, labels, word, tools in zip(
+        rows["id"], rows["label_probs"], rows["abstain_word"], rows["tools"], strict=True
+    ):
+        if not isinstance(labels, dict):
+            return f'item {name!r} has no "label_probs", though other items do'
+        if word not in labels:
+            return f'the "label_probs" of item {name!r} leave out {word!r}'
+        if strangers := labels.keys() - {word, *tools}:
+            return f'the "label_probs" of item {name!r} hold {min(strangers)!r}, which is not in its "tools"'
+    if all(len(set(labels.values())) == 1 for labels in rows["label_probs"]):
+        return "every label of every item has the same probability, so the scoring that made them failed"
+    return None
+
+
+def decisions(rows: pd.DataFrame, thresholds: Iterable[float | None]) -> list[Decision]:
+    """What the router would do with each usable row."""
+    return list(map(Decision.of, rows["label_probs"], rows["abstain_word"], thresholds, strict=False))
+
+
+def label_scores(rows: pd.DataFrame, clusters: Codes) -> Scores:
+    """What a threshold acts on. Rows of one cluster count as one observation."""
+    best = decisions(rows, repeat(math.inf))
+    right = [
+        each.tool in filter(None, (gold, *accept))
+        for each, gold, accept in zip(best, rows["gold"], rows["accept"], strict=True)
+    ]
+    abstain = (rows["kind"] == "abstain").to_numpy()
+    return Scores(
+        np.clip([each.p_none for each in best], 0.0, 1.0), clusters, abstain, np.array(right) & ~abstain
+    )
+
+
+def fixed_tools(rows: pd.DataFrame) -> tuple[Tool, ...] | None:
+    """The list that every call item shows, if the abstain items show it too, less any withheld tools."""
+    described = has(rows, "descriptions")
+    descriptions = rows["descriptions"] if described else [[""] * len(names) for names in rows["tools"]]
+    shown: dict[str, set[tuple[tuple[str, str], ...]]] = {"call": set(), "abstain": set()}
+    for kind, names, about in zip(rows["kind"], rows["tools"], descriptions, strict=True):
+        shown[kind].add(tuple(zip(names, about, strict=True)))
+    if len(shown["call"]) != 1:
+        return None
+    (whole,) = shown["call"]
+    for part in shown["abstain"]:
+        if tuple(filter(set(part).__contains__, whole)) != part:
+            return None
+    return tuple(Tool(*tool) for tool in whole)
+
+
+def condition_calls(rows: pd.DataFrame, condition: str) -> tuple[Flags, Flags]:
+    """Which rows name a tool under a condition, and which name the right one."""
+    called = rows[f"{condition}_kind"].isin(["tool", "multiple"]).to_numpy()
+    return called, called & (rows[f"{condition}_correct"] == 1).to_numpy()
+
+
+def _units(rows: pd.DataFrame) -> tuple[str, pd.Series]:
+    """What counts as one independent observation: its name, and a key for each row."""
+    names = [tool.name for tool in fixed_tools(rows) or ()]
+    # A router with a fixed list meets only these tools again, so they are no sample; their requests are.
+    own = rows["cluster"].isin(names)
+    if not own.any():
+        return "cluster", rows["cluster"]
+    # In a run, a request that was pasted twice has two ids and is still one observation.
+    requests = rows["request"] if has(rows, "cell") and has(rows, "request") else rows["pair"]
+    alone = own | (rows["cluster"] == rows["pair"])
+    return "request", ("request " + requests).where(alone, "cluster " + rows["cluster"])
+
+
+def _outcomes(scores: Scores, called: Flags, right: Flags) -> dict[str, Flags]:
+    return {
+        "false_calls": called[scores.negative],
+        "right_calls": right[~scores.negative],
+        "wrong_tool": (called & ~right)[~scores.negative],
+    }
+
+
+def _among(scores: Scores, outcome: str) -> Flags:
+    return scores.negative if outcome == "false_calls" else ~scores.negative

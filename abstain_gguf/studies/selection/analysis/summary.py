@@ -1,0 +1,79 @@
+"""Every figure of the study, in one dictionary."""
+
+from itertools import product
+
+import pandas as pd
+
+from abstain_gguf.core import Json
+from abstain_gguf.stats.resampling import holm, rate
+from abstain_gguf.studies.frame import cells, describe, seeds_of
+from abstain_gguf.studies.selection.analysis.boundary import MEASURES, boundary
+from abstain_gguf.studies.selection.analysis.breakpoint import penalty_curve
+from abstain_gguf.studies.selection.analysis.claims import claims
+from abstain_gguf.studies.selection.analysis.collapse import Twins, collapses, pair_accuracy, rules
+from abstain_gguf.studies.selection.analysis.comparison import comparisons
+from abstain_gguf.studies.selection.analysis.decomposition import DELTAS, decompose
+from abstain_gguf.studies.selection.analysis.language import language_tests
+from abstain_gguf.studies.selection.analysis.mistakes import by_position, confusion, false_calls
+from abstain_gguf.studies.selection.analysis.pooling import choose_pool
+from abstain_gguf.studies.selection.analysis.ranked import ranked_summary
+from abstain_gguf.studies.selection.analysis.repairs import count_changes, examples
+from abstain_gguf.studies.selection.rows import BASELINES, KINDS, clusters_of, conditions_of, shared_lists
+
+
+def figures(selection: pd.DataFrame) -> Json:
+    """The study's keys of the JSON report, but for the advice."""
+    if selection.empty:
+        columns = ["cell_name", "kind", "cluster", "tool_list", "id"]
+        columns += [f"{name}_{change}" for name in BASELINES for change in ("repair", "breakage")]
+        selection = pd.DataFrame(columns=columns, dtype=object)
+    parts = [(_cell(rows), rows) for rows in cells(selection)]
+    found = [cell for cell, _ in parts]
+    # For statements about the cells together. A verdict on one cell rests on that cell alone.
+    for kind, name in product(KINDS, DELTAS):
+        holm([cell[kind]["delta"][name] for cell in found])
+    for baseline, measure in product(BASELINES, MEASURES):
+        holm([shift[measure] for cell in found if (shift := cell["boundary"]["shift"].get(baseline))])
+    holm([cell["breakpoint"] for cell in found])
+
+    pool = choose_pool(found)
+    members = [(cell, rows) for cell, rows in parts if cell["name"] in pool["cells"]]
+    pooled = selection[selection["cell_name"].isin(pool["cells"])]
+    repaired = pooled[(pooled["kind"] == "abstain") & (pooled["short_repair"] != "")]
+    seeds = max((seeds_of(rows) for _, rows in members), default=1)
+    report = {
+        "cells": found,
+        "pool": pool,
+        **count_changes(pooled),
+        **{
+            f"{name}_share": rate(repaired["short_repair"] == name, clusters_of(repaired), seeds)
+            for name in ("unreadable", "refused")
+        },
+        "examples": examples(pooled),
+        "breakpoint": members[0][0]["breakpoint"] if len(members) == 1 else penalty_curve(pooled),
+        "language": language_tests([rows for _, rows in members]),
+        "comparisons": comparisons(parts),
+    }
+    return {**report, "claims": claims(report)}
+
+
+def _cell(rows: pd.DataFrame) -> Json:
+    twins = Twins(rows)
+    return {
+        **describe(rows),
+        "abstain_word": rows["abstain_word"].iloc[0],
+        "shared_lists": shared_lists(rows),
+        "conditions": conditions_of(rows),
+        **{kind: decompose(rows, kind) for kind in KINDS},
+        "pair": pair_accuracy(rows, twins),
+        "rules": rules(rows, twins),
+        "collapsed": collapses(rows),
+        "boundary": boundary(rows),
+        **count_changes(rows),
+        "breakpoint": penalty_curve(rows),
+        "false_calls": false_calls(rows),
+        "confusion": confusion(rows),
+        "positions": by_position(rows),
+        "several_right": int(rows["id"][[bool(names) for names in rows["accept"]]].nunique()),
+        "ranked": ranked_summary(rows),
+    }

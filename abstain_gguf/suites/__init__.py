@@ -1,1 +1,0 @@
-"""Items to run: the built-in suites, public benchmarks and users' own files."""

@@ -1,0 +1,106 @@
+"""Small files in the form of each public suite, written for these tests."""
+
+import json
+from pathlib import Path
+
+import abstain_gguf.datasets.suites
+
+SYSTEM = "한국어로 답하세요."
+
+
+def function(name, kind="object"):
+    properties = {"city": {"type": "string"}, "day": {"type": "string"}}
+    schema = {"type": kind, "properties": properties, "required": ["city", "day"]}
+    return {"name": name, "description": f"Does {name}.", "parameters": schema}
+
+
+def lines(rows):
+    return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def metatool():
+    table = Path(abstain_gguf.datasets.suites.__file__).with_name("data") / "metatool_similar_tools.json"
+    similar = json.loads(table.read_bytes())
+
+    def row(gold, turn):
+        others = [name for name in similar if name != gold][turn : turn + 10]
+        listing = "".join(
+            f"{n}. tool name: {name}, tool description: x\n" for n, name in enumerate(others, 1)
+        )
+        return {
+            "tool": gold,
+            "query": f" Please do job {len(gold)} of kind {turn} ",
+            "action_prompt": listing,
+        }
+
+    return {
+        "plugin_des.json": json.dumps(dict.fromkeys(similar, "Does one useful thing")),
+        "tmp_dataset/Task2-Subtask3.json": json.dumps([row(gold, n) for gold in similar for n in range(2)]),
+    }
+
+
+def functionchat():
+    def row(category, number, third, request):
+        call = {"function": {"name": f"f{number}", "arguments": '{"city": "부산", "day": "내일"}'}}
+        return {
+            "serial_num": number,
+            "category": category,
+            "input_messages": [{"role": "system", "content": SYSTEM}, {"role": "user", "content": request}],
+            "input_tools": [
+                {"type": "function", "function": function(n)} for n in ("a", "b", third, "d", "e")
+            ],
+            "ground_truth": {"tool_calls": [call]},
+            "acceptable_arguments": '{"city": ["Busan"], "day": "Only the same is allowed"}',
+        }
+
+    rows = [row("CALL", n, f"f{n}", f"내일 부산에서 {n}번") for n in range(30)]
+    rows += [row("REJECT", n, "c", f"다른 말로 {n}번") for n in range(30)]
+    return {"decisions.jsonl": lines(rows + [row("SLOT-all", n, f"f{n}", f"{n}번") for n in range(30)])}
+
+
+def when2call():
+    def row(uuid, answer, question, tools):
+        call = {"name": "forecast", "arguments": {"city": "Austin, TX", "day": "Friday"}}
+        return {
+            "uuid": f"{uuid}-0000",
+            "source_id": uuid[0],
+            "correct_answer": answer,
+            "question": question,
+            "orig_question": "Austin on Friday?",
+            "held_out_param": "day",
+            "answers": {"tool_call": json.dumps(call)},
+            "target_tool": json.dumps(function("forecast", "dict")),
+            "tools": [json.dumps(function(name, "dict")) for name in tools],
+            "orig_tools": [json.dumps(function("forecast", "dict"))],
+        }
+
+    rows = [
+        row("a0000001", "cannot_answer", "Rain?", []),
+        row("a0000002", "tool_call", "Rain?", ["forecast"]),  # already the twin of the row above
+        row("b0000001", "tool_call", "Snow?", ["news", "forecast"]),
+        row("c0000001", "request_for_info", "Austin?", ["forecast"]),
+        row("dd674587", "request_for_info", "Austin, Friday?", ["forecast"]),  # it still gives the value
+    ]
+    return {"test.jsonl": lines(rows)}
+
+
+def bfcl():
+    def row(name, *tools):
+        turns = [[{"role": "system", "content": "Be brief."}, {"role": "user", "content": f"Job {name}"}]]
+        return {"id": name, "question": turns, "function": [function(tool, "dict") for tool in tools]}
+
+    return {
+        "BFCL_v4_multiple.json": lines(row(f"m{n}", "geo.area", "geo.rim") for n in range(2)),
+        "possible_answer/BFCL_v4_multiple.json": lines(
+            {"id": f"m{n}", "ground_truth": [{"geo.rim": {}}]} for n in range(2)
+        ),
+        "BFCL_v4_irrelevance.json": lines(row(f"i{n}", "geo.area") for n in range(3)),
+    }
+
+
+def suite_files(folder, name):
+    files = {}
+    for at, (path, text) in enumerate(globals()[name]().items()):
+        files[path] = folder / f"{name}-{at}"
+        files[path].write_text(text, encoding="utf-8")
+    return files
