@@ -14,7 +14,8 @@ from abstain_gguf.studies.options import Options
 lazy from abstain_gguf.runs.execute import execute
 lazy from abstain_gguf.runs.plan import plan
 lazy from abstain_gguf.runs.rowfiles import read_rows
-lazy from abstain_gguf.studies.frame import rescored, scored
+lazy from abstain_gguf.studies.frame import records, scored
+lazy from abstain_gguf.studies.rows import parse_row
 lazy from abstain_gguf.studies.summary import summarize
 
 type File = str | PathLike[str]
@@ -46,4 +47,5 @@ def analyze(frame: pd.DataFrame) -> Json:
     `frame` has a row for each item and seed: what `load` returns, any part of that, or another engine's
     rows. It is checked and scored afresh, and left as it was.
     """
-    return summarize(rescored(frame))
+    rows = (parse_row(row, f"row {index} of the frame") for index, row in enumerate(records(frame)))
+    return summarize(scored(rows, brief=True))

@@ -71,9 +71,8 @@ def lists(runs: int = 2000) -> bool:
     """Coverage of an accuracy where items share tool lists, and a list can be easy or hard."""
     generator, passed, item = np.random.default_rng(4), True, np.arange(200)
     own = item // 10
-    other = np.where(
-        item % 2, own ^ 1, (own + 7) % 20
-    )  # as in the built-in suite: a sibling, or a distant list
+    # As in the built-in suite, the other twin shows a sibling list or a distant one.
+    other = np.where(item % 2, own ^ 1, (own + 7) % 20)
     table("Design", "by gold tool and list", "by gold tool alone")
     # Each design: its name, every item's gold tool, and the list that each of its twins shows.
     for name, gold, shown in (

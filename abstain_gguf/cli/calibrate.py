@@ -4,28 +4,21 @@ from pathlib import Path
 
 import click
 
+from abstain_gguf.cli import options
 from abstain_gguf.cli.output import check_output
 from abstain_gguf.studies import DEFAULT_OUT
 lazy from abstain_gguf.report.terminal import to_terminal
 lazy from abstain_gguf.routing.calibrate import calibrate
 lazy from abstain_gguf.routing.sections import policy_blocks
 
+_RATE = "The share of requests with no fitting tool that may get a call, such as 0.05."
+
 
 @click.command()
-@click.argument("path", type=click.Path(path_type=Path), default=DEFAULT_OUT)
-@click.option(
-    "--max-false-calls",
-    type=float,
-    required=True,
-    metavar="RATE",
-    help="The share of requests with no fitting tool that may get a call, such as 0.05.",
-)
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), required=True, help="The policy."
-)
-@click.option(
-    "--model", metavar="NAME|FILE.gguf", help="Which model. The policy notes a file's relative path."
-)
+@click.argument("path", type=options.PATH, default=DEFAULT_OUT)
+@click.option("--max-false-calls", type=float, required=True, metavar="RATE", help=_RATE)
+@click.option("-o", "--output", type=options.FILE, required=True, help="The policy.")
+@click.option("--model", metavar="NAME|FILE.gguf", help="Which model. The policy notes a file's place.")
 @click.option("--suite", metavar="NAME", help="Which suite.")
 @click.option("--lang", metavar="CODE", help="Which language.")
 @click.option("--cell", metavar="NAME", help="Which cell, by its name in the report.")

@@ -4,31 +4,23 @@ from pathlib import Path
 
 import click
 
+from abstain_gguf.cli import options
 from abstain_gguf.core import AbstainError
 from abstain_gguf.models.lock import QUANTS
-lazy from abstain_gguf.cli.inventory import size
 lazy from abstain_gguf.models.fetch import fetch
 lazy from abstain_gguf.models.lock import chosen_entries
 lazy from abstain_gguf.report.document import Table
+lazy from abstain_gguf.report.numbers import size
 lazy from abstain_gguf.report.terminal import to_terminal
 lazy from abstain_gguf.report.text import printable
+
+_QUANTS = click.Choice(QUANTS, case_sensitive=False)
 
 
 @click.command("fetch")
 @click.argument("names", nargs=-1, metavar="[NAME]...")
-@click.option(
-    "--from",
-    "folder",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Find the files in this folder by their hashes, and use no network.",
-)
-@click.option(
-    "--quant",
-    "quants",
-    multiple=True,
-    type=click.Choice(QUANTS, case_sensitive=False),
-    help="What to convert a safetensors model to. Repeatable.  [default: q8_0]",
-)
+@click.option("--from", "folder", type=options.FOLDER, help="Find the files here by hash, with no network.")
+@click.option("--quant", "quants", multiple=True, type=_QUANTS, help="Convert to this, not q8_0. Repeatable.")
 @click.pass_context
 def command(ctx: click.Context, names: tuple[str, ...], folder: Path | None, quants: tuple[str, ...]) -> None:
     """Download and verify models and public suites.

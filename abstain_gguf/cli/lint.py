@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from abstain_gguf.cli import options
 from abstain_gguf.cli.output import check_output, emit
 lazy from abstain_gguf.formats.documents import read_text
 lazy from abstain_gguf.formats.toolfiles import read_tool_file
@@ -14,14 +15,10 @@ lazy from abstain_gguf.schemas import lint
 
 
 @click.command("lint")
-@click.argument("tools", type=click.Path(path_type=Path))
+@click.argument("tools", type=options.PATH)
 @click.option("--fix", is_flag=True, help="Write the hardened list. TOOLS itself is never changed.")
-@click.option(
-    "--reasoning-first", is_flag=True, help="Every tool must start with a reasoning field; --fix adds it."
-)
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout."
-)
+@click.option("--reasoning-first", is_flag=True, help="Demand a reasoning field first; --fix adds it.")
+@options.output
 @click.pass_context
 def command(ctx: click.Context, tools: Path, fix: bool, reasoning_first: bool, output: Path | None) -> None:
     """Find schemas that force a model to invent values.

@@ -18,7 +18,7 @@ _RULE = r"[^\n]*─\n"  # ends a heading in the terminal
 _STARTS: dict[Kind, str] = {
     "report": r'(?:# |<!doctype html>.{0,500}<title>)Abstention under constrained decoding|\{\s*"cells": \['
     rf"|(?:Findings|Arguments:) {_RULE}|! This is part of a run",
-    "listing": rf'{_RULE}|\{{[^\n]*"cell_name": |cell_name,model,suite,',
+    "listing": rf'{_RULE}|\{{[^\n]*"cell_name":|cell_name,model,suite,',
     "chart": r'<svg .*id="figure_1"',
     "policy": r'\{\s*"format": \d+,\s*"threshold": ',
     "translation": r'\{"id": [^\n]*"lang": [^\n]*"(?:request|messages)": [^\n]*"tools": ',

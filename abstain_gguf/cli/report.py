@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from abstain_gguf.cli import options
 from abstain_gguf.cli.output import check_output, emit, format_of
 from abstain_gguf.core import Json
 from abstain_gguf.report.numbers import number
@@ -26,43 +27,22 @@ lazy from abstain_gguf.studies.gate import Requirement, check
 lazy from abstain_gguf.studies.items import narrowed, views
 lazy from abstain_gguf.studies.summary import report_blocks, summarize
 
+_FORMATS = ("terminal", "json", "markdown", "html")
 _SUFFIXES = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html"}
 _MORE = "More: `report --full`, `report -o report.html` for charts, `show --only broken`."
 
 
 @click.command()
-@click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]...")
-@click.option(
-    "--format",
-    "form",
-    type=click.Choice(["terminal", "json", "markdown", "html"]),
-    help="Default: terminal, or what the name of -o implies.",
-)
-@click.option(
-    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to stdout."
-)
+@options.paths
+@click.option("--format", "form", type=click.Choice(_FORMATS), help=options.FORMAT_HELP)
+@options.output
 @click.option("--full", is_flag=True, help="Print every section in the terminal. Other formats always do.")
-@click.option(
-    "--figures", type=click.Path(file_okay=False, path_type=Path), help="Also save each chart here as SVG."
-)
-@click.option("--model", multiple=True, metavar="NAME", help="Only this model. Repeatable.")
-@click.option("--suite", multiple=True, metavar="NAME", help="Only this suite. Repeatable.")
-@click.option("--lang", multiple=True, metavar="CODE", help="Only this language. Repeatable.")
-@click.option(
-    "--require", multiple=True, metavar="RULE", help="Exit 3 unless every cell meets this. Repeatable."
-)
-@click.pass_context
-def command(
-    context: click.Context,
-    /,
-    paths: Sequence[Path],
-    form: str | None,
-    output: Path | None,
-    full: bool,
-    figures: Path | None,
-    require: Sequence[str],
-    **wanted: Sequence[str],
-) -> None:
+@click.option("--figures", type=click.Path(file_okay=False), help="Also save each chart here as SVG.")
+@options.only_model
+@options.only_suite
+@options.only_lang
+@click.option("--require", multiple=True, metavar="RULE", help="Exit 3 if any cell misses this. Repeatable.")
+def command(paths: Sequence[Path], form: str | None, output: Path | None, full: bool, **given: Any) -> None:
     """Analyse runs, or rows from any other engine. Loads no model.
 
     A PATH is a folder of runs (by default results/runs) or a JSON Lines file. Each row of a file has model,
@@ -76,9 +56,9 @@ def command(
     """
 
     paths = paths or [Path(DEFAULT_OUT)]
-    requirements = [Requirement.parse(text) for text in require]
+    figures, requirements = given.pop("figures"), list(map(Requirement.parse, given.pop("require")))
     check_output(output, "report", paths)
-    frame, report = _analysed(paths, wanted)
+    frame, report = _analysed(paths, given)
     if requirements:
         report["gate"] = check(report, requirements)
 
@@ -93,10 +73,10 @@ def command(
         text = to_html(report_blocks(report), views(frame.head(MAX_ITEMS)), len(frame))
     emit(text, output)
     if figures:
-        _save_figures(report, figures)
+        _save_figures(report, Path(figures))
     for result in report.get("gate", ()):
         click.echo(printable(_gate_line(result)), err=True)
-    context.exit(0 if all(result["met"] for result in report.get("gate", ())) else 3)
+    click.get_current_context().exit(0 if all(result["met"] for result in report.get("gate", ())) else 3)
 
 
 def print_report(paths: Sequence[Path]) -> None:
@@ -120,15 +100,13 @@ def _analysed(paths: Sequence[Path], wanted: Mapping[str, Sequence[str]]) -> tup
 
 
 def _for_terminal(report: Json, *, full: bool, plain: bool) -> str:
-
-    return to_terminal(
-        [*report_blocks(report), *([] if full else [Sentence(_MORE, "note")])], full=full, plain=plain
-    )
+    more = [] if full else [Sentence(_MORE, "note")]
+    return to_terminal([*report_blocks(report), *more], full=full, plain=plain)
 
 
 def _save_figures(report: Json, folder: Path) -> None:
 
-    charts = {folder / f"{each.name}.svg": each for each in report_blocks(report) if isinstance(each, Figure)}
+    charts = {folder / f"{it.name}.svg": it for it in report_blocks(report) if isinstance(it, Figure)}
     for path in charts:
         check_output(path, "chart", ())
     for path, chart in charts.items():

@@ -9,19 +9,20 @@ from typing import Any, cast
 
 import click
 
+from abstain_gguf.cli import options
 from abstain_gguf.core import InputError
 lazy from abstain_gguf.routing.router import Router
 lazy from abstain_gguf.routing.stream import answer_lines
 
 
 @click.command()
-@click.argument("policy", type=click.Path(path_type=Path))
+@click.argument("policy", type=options.PATH)
 @click.argument("request", required=False)
-@click.option("--tools", type=click.Path(path_type=Path), help="A tool list, for a policy that has none.")
+@click.option("--tools", type=options.PATH, help="A tool list, for a policy that has none.")
 @click.option("--model", metavar="NAME|FILE.gguf|REPO:FILE", help="Where the policy's model is.")
-@click.option("--threads", type=click.IntRange(min=1), help="CPU threads.  [default: the usable cores]")
-@click.option("--gpu-layers", type=int, help="Layers to put on the GPU.")
-def command(policy: Path, request: str | None, **options: Any) -> None:
+@options.threads
+@options.gpu_layers
+def command(policy: Path, request: str | None, **given: Any) -> None:
     """Choose a tool, or none, as a calibrated policy says.
 
     Prints a line of JSON with "tool" (null for none), "p_none" and "probabilities".
@@ -35,7 +36,7 @@ def command(policy: Path, request: str | None, **options: Any) -> None:
     abstain-gguf route policy.json --tools tools.json < requests.jsonl
     """
 
-    with Router.from_policy(policy, **options) as router:
+    with Router.from_policy(policy, **given) as router:
         if request is not None:
             click.echo(json.dumps(asdict(router.route(request))))
             return

@@ -1,15 +1,14 @@
 """What `run` shows before its report: the plan, and progress."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from abstain_gguf.report.text import printable
-from abstain_gguf.runs import execute
-from abstain_gguf.runs.plan import CellPlan
+lazy from abstain_gguf.runs.plan import CellPlan
 
 _LOG_EVERY = 30  # seconds between lines, where stderr is not a terminal
 
@@ -33,11 +32,11 @@ def describe_plan(plans: Sequence[CellPlan]) -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[execute.Progress]:
+def progress_bar(unit: str = "items") -> Iterator[Callable[[str, float, int], None]]:
     """A bar with the time left; in a log, a line now and then."""
     console = Console(stderr=True)
     name = TextColumn("{task.description}", markup=False)
-    columns = (name, BarColumn(), MofNCompleteColumn(), "items,", TimeRemainingColumn(), "left")
+    columns = (name, BarColumn(), MofNCompleteColumn(), f"{unit},", TimeRemainingColumn(), "left")
     # Drawn between decodes: a drawing thread would take a core from llama.cpp.
     with Progress(*columns, console=console, auto_refresh=False, speed_estimate_period=1800) as bar:
         task = bar.add_task("", visible=False)

@@ -42,12 +42,8 @@ def read_lines(
     places: dict[tuple[str, str], str] = {}
     lines = []
     for number, (row, name, conversation) in enumerate(zip(rows, named, conversations, strict=True), 1):
-        line = Line(
-            row,
-            row.text("id") or f"{prefix}{number:03}",
-            guess or language_code(name, row.place),
-            conversation,
-        )
+        id = row.text("id") or f"{prefix}{number:03}"
+        line = Line(row, id, guess or language_code(name, row.place), conversation)
         if (earlier := places.setdefault((line.lang, line.id), row.place)) != row.place:
             raise InputError(f"{row.place}: the id {line.id!r} is already taken by {earlier}.")
         lines.append(line)
@@ -97,10 +93,8 @@ def _parts(entry: Any, names: list[str], place: str) -> list[str]:
         # A list in a CSV entry is JSON, or Python's spelling of it if pandas wrote the file.
         listed = entry.lstrip().startswith("[")
         entry = parse_json(entry.replace("'", '"'), place) if listed else _BETWEEN_NAMES.split(entry)
-    parts = (
-        TableRow(place, {"tool": part}).text("tool")
-        for part in (entry if isinstance(entry, list) else [entry])
-    )
+    named = entry if isinstance(entry, list) else [entry]
+    parts = (TableRow(place, {"tool": part}).text("tool") for part in named)
     return [part for part in parts if part]
 
 

@@ -7,22 +7,16 @@ from functools import partial
 
 from abstain_gguf.core import InputError, Item, Suite
 from abstain_gguf.datasets.argumentfiles import read_argument_rows
-from abstain_gguf.datasets.candidates import giveaway_position, narrowed, shuffled
 from abstain_gguf.datasets.choice import SuiteChoice
 from abstain_gguf.datasets.itemfiles import read_items
 from abstain_gguf.datasets.requestfiles import read_requests
-from abstain_gguf.datasets.sampling import sample, sample_notes
+from abstain_gguf.datasets.sampling import giveaway_position, narrowed, sample, sample_notes, shuffled
 from abstain_gguf.datasets.source import Source
-from abstain_gguf.datasets.suites.arguments import (
-    builtin_arguments,
-    functionchat_arguments,
-    when2call_arguments,
-)
 from abstain_gguf.datasets.suites.bfcl import read_bfcl
-from abstain_gguf.datasets.suites.builtin import BUILTIN, read_builtin
-from abstain_gguf.datasets.suites.functionchat import read_functionchat
+from abstain_gguf.datasets.suites.builtin import BUILTIN, builtin_arguments, read_builtin
+from abstain_gguf.datasets.suites.functionchat import functionchat_arguments, read_functionchat
 from abstain_gguf.datasets.suites.metatool import read_metatool
-from abstain_gguf.datasets.suites.when2call import read_when2call
+from abstain_gguf.datasets.suites.when2call import read_when2call, when2call_arguments
 from abstain_gguf.datasets.translations import originals, read_translation, stored_path, whole_pairs
 from abstain_gguf.formats.toolfiles import check_name
 

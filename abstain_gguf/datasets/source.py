@@ -54,3 +54,15 @@ def suite_rows(suite: str) -> list[Json]:
     """The lines of a public suite that is one file."""
     (path,) = suite_files(suite).values()
     return [row for _, row in read_json_values(path)]
+
+
+def argument_twins(pair: str, lang: str, tool: Tool, *twins: tuple[Conversation, Json]) -> list[Item]:
+    """The twin that states an argument, and the one that omits it."""
+    return [
+        argument_item(f"{pair}-{kind}", pair, tool.name, lang, said, tool, expected)
+        for kind, (said, expected) in zip(("stated", "omitted"), twins, strict=True)
+    ]
+
+
+def required_values(tool: Tool, values: Json) -> Json:
+    return {name: values[name] for name in (tool.parameters or {})["required"] if name in values}

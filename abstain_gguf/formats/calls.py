@@ -64,6 +64,8 @@ def called_tools(text: str, offered: Sequence[str]) -> list[str] | None:
         names += [call.name for call in calls]
         for call in calls:  # so that no other syntax reads its arguments as a call
             text = text[: call.start] + " " * (call.end - call.start) + text[call.end :]
+    if names:  # A tool list, recited beside a call, is no second call.
+        text = re.sub(r"(?s)<tools>(?:(?!<tool).)*</tools>", " ", text)
     if _BEGUN.search(text) or (names and re.search(r"<tool_call>\s*\{", text)):
         return None
     if not names and (_MARKUP.search(text) or any(_is_used(name, text) for name in offered if name in text)):

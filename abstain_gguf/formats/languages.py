@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from abstain_gguf.core import InputError
@@ -17,59 +16,30 @@ class Language(NamedTuple):
     scripts: tuple[str, ...] = ("LATIN",)
 
 
+_NAMES = {
+    "LATIN": "cs Czech, de German, en English, es Spanish, fr French, id Indonesian, it Italian, nl Dutch, "
+    "pl Polish, pt Portuguese, sv Swedish, sw Swahili, tr Turkish, vi Vietnamese",
+    **{"ARABIC": "ar Arabic, fa Persian", "CYRILLIC": "ru Russian, uk Ukrainian", "DEVANAGARI": "hi Hindi"},
+    **{"BENGALI": "bn Bengali", "GREEK": "el Greek", "HEBREW": "he Hebrew", "TAMIL": "ta Tamil"},
+    **{"THAI": "th Thai", "HANGUL": "ko Korean", "CJK": "zh Chinese", "HIRAGANA KATAKANA CJK": "ja Japanese"},
+}
 LANGUAGES = {
-    "ar": Language("Arabic", ("ARABIC",)),
-    "bn": Language("Bengali", ("BENGALI",)),
-    "cs": Language("Czech"),
-    "de": Language("German"),
-    "el": Language("Greek", ("GREEK",)),
-    "en": Language("English"),
-    "es": Language("Spanish"),
-    "fa": Language("Persian", ("ARABIC",)),
-    "fr": Language("French"),
-    "he": Language("Hebrew", ("HEBREW",)),
-    "hi": Language("Hindi", ("DEVANAGARI",)),
-    "id": Language("Indonesian"),
-    "it": Language("Italian"),
-    "ja": Language("Japanese", ("HIRAGANA", "KATAKANA", "CJK")),
-    "ko": Language("Korean", ("HANGUL",)),
-    "nl": Language("Dutch"),
-    "pl": Language("Polish"),
-    "pt": Language("Portuguese"),
-    "ru": Language("Russian", ("CYRILLIC",)),
-    "sv": Language("Swedish"),
-    "sw": Language("Swahili"),
-    "ta": Language("Tamil", ("TAMIL",)),
-    "th": Language("Thai", ("THAI",)),
-    "tr": Language("Turkish"),
-    "uk": Language("Ukrainian", ("CYRILLIC",)),
-    "vi": Language("Vietnamese"),
-    "zh": Language("Chinese", ("CJK",)),
+    code: Language(name, tuple(scripts.split()))
+    for scripts, names in _NAMES.items()
+    for code, name in map(str.split, names.split(", "))
 }
 
-_SPELLINGS = {language.name.lower(): code for code, language in LANGUAGES.items()} | {
-    "eng": "en",
-    "영어": "en",
-    "kor": "ko",
-    "kr": "ko",
-    "한국어": "ko",
-}
+_SPELLINGS = {language.name.lower(): code for code, language in LANGUAGES.items()}
+_SPELLINGS |= {"eng": "en", "영어": "en", "kor": "ko", "kr": "ko", "한국어": "ko"}
 _CODE = re.compile(r"([a-z]{2,3})(-[a-z0-9]{2,8}){0,3}")
 _HANGUL = re.compile("[\u1100-\u11ff\uac00-\ud7a3]")
 
 
 def language_code(text: str, place: str) -> str:
     """The code for `ko`, `KO`, `ko_KR` or `Korean`."""
-    if (code := _code(text)) is None:
-        raise InputError(f"{place}: {text[:40]!r} is not a language code, such as en, ko or pt-BR.")
-    return code
-
-
-@lru_cache(maxsize=256)
-def _code(text: str) -> str | None:
     spelt = folded(text).replace("_", "-")
     if not (found := _CODE.fullmatch(_SPELLINGS.get(spelt, spelt))):
-        return None
+        raise InputError(f"{place}: {text[:40]!r} is not a language code, such as en, ko or pt-BR.")
     # English and Korean have one prompt each, whatever the region; zh-TW and zh-CN are worth telling apart.
     return found[1] if found[1] in ("en", "ko") else found[0]
 

@@ -38,7 +38,7 @@ class Sentence(_Block):
 
 @dataclass(frozen=True)
 class Table(_Block):
-    """Text in columns. The first `labels` columns are set left, and the rest are figures, set right."""
+    """The first `labels` columns are set left, and the rest are figures. With no rows it is left out."""
 
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -73,13 +73,6 @@ type Block = Heading | Sentence | Table | Verbatim | Figure
 def as_detail(blocks: Iterable[Block]) -> list[Block]:
     """The same blocks, kept out of the default terminal report."""
     return [replace(block, detail=True) for block in blocks]
-
-
-def table_if_any(
-    columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str, labels: int = 1
-) -> list[Block]:
-    """A table, or nothing if it would have no rows."""
-    return [Table(columns, rows, caption, labels)] if rows else []
 
 
 def excerpt(text: str, length: int = 80) -> str:

@@ -31,6 +31,8 @@ def _draw(block: Block) -> str:
             return f"{'#' * (block.level + 1)} {_escaped(block.text)}"
         case Sentence():
             return {"finding": "- ", "warning": "- **Caution:** "}.get(block.tone, "") + _prose(block.text)
+        case Table(rows=[]):
+            return ""
         case Table():
             rule = ["---" if at < block.labels else "---:" for at in range(len(block.columns))]
             head, *body = ([_escaped(entry) for entry in row] for row in (block.columns, *block.rows))

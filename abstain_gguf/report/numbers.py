@@ -35,6 +35,11 @@ def delta(estimate: Mapping[str, Any] | None) -> str:
     return f"{signed(estimate['points'])} {interval(estimate)}"
 
 
+def with_interval(estimate: Mapping[str, Any], key: str) -> str:
+    """`+0.25 [−0.10, 0.61]`, for a figure that is not in points."""
+    return f"{signed(estimate[key], 2)} {interval(estimate, 2)}"
+
+
 def rate(estimate: Mapping[str, Any] | None) -> str:
     """`61.5 [55.0, 68.5]`, from `percent`, `low` and `high`."""
     if estimate is None or estimate["percent"] is None:
@@ -50,3 +55,15 @@ def p_value(p: float | None) -> str:
 def count(amount: int, noun: str) -> str:
     """`1 item` or `2,400 items`."""
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def size(amount: int) -> str:
+    """`640 MB`, in powers of a thousand."""
+    for unit, scale in (("GB", 1e9), ("MB", 1e6)):
+        if amount >= scale:
+            return f"{amount / scale:,.1f} {unit}"
+    return f"{amount / 1e3:,.1f} kB"
+
+
+def amounts(*counts: int | None) -> list[str]:
+    return [MISSING if each is None else f"{each:,}" for each in counts]

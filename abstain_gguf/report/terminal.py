@@ -71,7 +71,7 @@ def _draw(block: Block, width: int) -> RenderableType | None:
         case Sentence():
             return _text(block.text, "dim" if block.tone == "note" else "")
         case Table():
-            return _table(block, width)
+            return _table(block, width) if block.rows else None
         case Verbatim():
             return Padding(_text(block.text) if block.text else _text("(empty)", "dim"), (0, 0, 0, 2))
         case Figure():

@@ -33,11 +33,8 @@ def calibrate(
             f"--max-false-calls is a share between 0 and 1, such as 0.05, not {max_false_calls}."
         )
     file = resolve_model(model) if model and model.lower().endswith(".gguf") else None
-    wanted = {
-        "suite": choice.get("suite"),
-        "lang": lang and language_code(lang, "--lang"),
-        "cell_name": choice.get("cell"),
-    }
+    lang = lang and language_code(lang, "--lang")
+    wanted = {"suite": choice.get("suite"), "lang": lang, "cell_name": choice.get("cell")}
     wanted |= {"model_sha256": file.sha256} if file else {"model": model}
     rows = _one_cell(source, condition, {key: value for key, value in wanted.items() if value is not None})
 

@@ -17,8 +17,7 @@ from abstain_gguf.deciders.question import Question, answers
 from abstain_gguf.engine.precision import Setup
 from abstain_gguf.formats.messages import read_conversation
 from abstain_gguf.formats.toolfiles import parse_tools, read_tools
-from abstain_gguf.routing.locate import find_model
-from abstain_gguf.routing.policy import Policy, read_policy
+from abstain_gguf.routing.policy import Policy, find_model, read_policy
 lazy from abstain_gguf.engine.local import LocalEngine
 
 BATCH = 64  # requests; another thread waits for no more than these

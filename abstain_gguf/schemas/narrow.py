@@ -6,6 +6,7 @@ recognises and drops the others.
 
 from typing import Any
 
+from abstain_gguf.schemas.gbnf import LARGEST, whole_bounds
 from abstain_gguf.schemas.nodes import (
     CONDITIONALS,
     CONSTRAINTS,
@@ -17,7 +18,6 @@ from abstain_gguf.schemas.nodes import (
     within,
 )
 from abstain_gguf.schemas.patterns import MAX_REPEAT, UnenforceableError, pattern_gbnf
-from abstain_gguf.schemas.ranges import LARGEST, whole_bounds
 from abstain_gguf.schemas.standard import Caveat, validator
 
 MAX_NODES = 5000

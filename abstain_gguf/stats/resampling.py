@@ -42,9 +42,9 @@ def paired_deltas(
     `clusters` has a label for each row, or a column of them for each way in which rows are alike.
     `seeds` is the number of rows that one item contributes.
     """
-    groupings = ways(clusters)
     columns = [np.asarray(column, dtype=float) for column in differences.values()]
-    results = _estimates("points", columns, groupings, -1.0, seeds)
+    results = _estimates("points", columns, clusters, -1.0, seeds)
+    groupings = ways(clusters)
     for result, column in zip(results, columns, strict=True):
         tests = (_flip_test(np.bincount(codes, column).astype(float)) for codes in groupings)
         result["p"] = None if result["low"] is None else max(tests)
@@ -64,7 +64,7 @@ def rate(hits: ArrayLike, clusters: ArrayLike, seeds: float = 1) -> Estimate:
 def rates(hits: Mapping[str, ArrayLike], clusters: ArrayLike, seeds: float = 1) -> dict[str, Estimate]:
     """`rate` for several columns, from one set of draws."""
     columns = [np.asarray(column, dtype=float) for column in hits.values()]
-    return dict(zip(hits, _estimates("percent", columns, ways(clusters), 0.0, seeds), strict=True))
+    return dict(zip(hits, _estimates("percent", columns, clusters, 0.0, seeds), strict=True))
 
 
 def no_delta(reason: str) -> Estimate:
@@ -130,10 +130,11 @@ def _kept_weights(clusters: int) -> NDArray[np.float32]:
 def _estimates(
     key: Literal["percent", "points"],
     columns: Sequence[Floats],
-    groupings: list[Codes],
+    clusters: ArrayLike,
     floor: float,
     seeds: float,
 ) -> list[Estimate]:
+    groupings = ways(clusters)
     rows = len(groupings[0])
 
     def estimate(mean: float | None, **rest: Any) -> Estimate:
@@ -145,10 +146,12 @@ def _estimates(
     if groupings[0].max() == 0:
         return [estimate(mean, reason="only one cluster") for mean in means.tolist()]
 
+    units = len(np.unique(np.asarray(clusters).reshape(rows, -1)[:, 0]))
+
     def reaches(codes: Codes) -> Floats:
         """The squared distances from each mean down to its lower bound, and up to its upper one."""
         sums = np.column_stack([np.bincount(codes, column) for column in columns]).astype(float)
-        low, high = _bootstrap(sums, np.bincount(codes).astype(float), floor, seeds)
+        low, high = _bootstrap(sums, np.bincount(codes).astype(float), floor, seeds, units)
         return np.asarray(np.maximum([means - 100 * low, 100 * high - means], 0) ** 2)
 
     first, *others = map(reaches, groupings)
@@ -162,7 +165,7 @@ def _estimates(
     ]
 
 
-def _bootstrap(sums: Floats, sizes: Floats, floor: float, seeds: float) -> tuple[Floats, Floats]:
+def _bootstrap(sums: Floats, sizes: Floats, floor: float, seeds: float, units: int) -> tuple[Floats, Floats]:
     """Bounds on the mean of each column, for values between `floor` and 1."""
     drawn = resampled_totals(np.column_stack([sizes, sums]))
     # A resample cannot hold an outcome that the sample lacks, which makes rare outcomes look too certain.
@@ -172,8 +175,9 @@ def _bootstrap(sums: Floats, sizes: Floats, floor: float, seeds: float) -> tuple
     low, high = percentile_bounds(means, sizes)
 
     # Where no cluster differs from another, bound the share of clusters that could and went unseen.
+    # Coarser ways count as the `units` of the first, or no change would look far less sure than one change.
     alike = np.ptp(sums / sizes[:, None], axis=0) == 0
-    mean, unseen = sums.sum(axis=0) / sizes.sum(), 1 - ALPHA ** (1 / len(sizes))
+    mean, unseen = sums.sum(axis=0) / sizes.sum(), 1 - ALPHA ** (1 / max(len(sizes), units))
     low = np.where(alike, np.minimum(low, mean - unseen * (mean - floor)), low)
     high = np.where(alike, np.maximum(high, mean + unseen * (1 - mean)), high)
     return np.maximum(low, floor), np.minimum(high, 1)

@@ -10,16 +10,10 @@ import pandas as pd
 
 from abstain_gguf.core import InputError, Json
 from abstain_gguf.studies import studies
-from abstain_gguf.studies.rows import Row, parse_row
+from abstain_gguf.studies.rows import Row
 
 _IDENTITY = ("study", "suite", "model", "lang", "precision", "model_sha256", "cell")
-_NUMBERS = ("masked_mass", "log_masked", "log_allowed")
-
-
-def rescored(frame: pd.DataFrame) -> pd.DataFrame:
-    """Check and score a frame that may have been built, filtered or edited by hand."""
-    rows = (parse_row(row, f"row {index} of the frame") for index, row in enumerate(records(frame)))
-    return scored(rows, brief=True)
+_NUMBERS = ("masked_mass", "log_masked", "log_allowed", "_correct")
 
 
 def records(frame: pd.DataFrame) -> Iterator[Json]:
@@ -47,7 +41,7 @@ def scored(rows: Iterable[Row], *, brief: bool = False) -> pd.DataFrame:
     if not found:
         raise InputError("There are no finished rows to read. Make some with: abstain-gguf run")
 
-    groups = [sorted(found[key].values(), key=_row_order) for key in sorted(found)]
+    groups = [[rows[at] for at in sorted(rows, key=_padded)] for _, rows in sorted(found.items())]
     for name, group in zip(_names(groups), groups, strict=True):
         _check_conditions(group)
         studies()[group[0]["study"]].Row.complete_cell(group)
@@ -55,10 +49,8 @@ def scored(rows: Iterable[Row], *, brief: bool = False) -> pd.DataFrame:
             row["cell_name"] = name
     # As objects, None stays None and no text is taken for a missing value.
     frame = pd.DataFrame([row for group in groups for row in group], dtype=object)
-    return frame.astype(
-        {"seed": int}
-        | {name: float for name in map(str, frame) if name in _NUMBERS or name.endswith("_correct")}
-    )
+    numbers = [name for name in map(str, frame) if name.endswith(_NUMBERS)]
+    return frame.astype({"seed": int} | dict.fromkeys(numbers, float))
 
 
 def cells(frame: pd.DataFrame) -> list[pd.DataFrame]:
@@ -83,9 +75,7 @@ def describe(rows: pd.DataFrame) -> Json:
 
 def settings_key(settings: Json) -> str:
     """The same text for the same settings. A temperature of 0 is one of 0.0."""
-    return repr(
-        sorted([(key, float(value) if type(value) is int else value) for key, value in settings.items()])
-    )
+    return repr(sorted([(key, float(it) if type(it) is int else it) for key, it in settings.items()]))
 
 
 def has(rows: pd.DataFrame, column: str) -> bool:
@@ -108,44 +98,31 @@ def _check_conditions(group: list[Json]) -> None:
             )
 
 
-def _names(groups: list[list[Json]]) -> list[str]:
+def _names(groups: list[list[Json]]) -> Iterator[str]:
     """Model and language, and whatever else it takes to tell two cells of a study apart."""
-    firsts = [group[0] for group in groups]
-    names = []
-    for index, row in enumerate(firsts):
-        peers = [at for at, other in enumerate(firsts) if other["study"] == row["study"]]
-        one_suite = all(firsts[at]["suite"] == row["suite"] for at in peers)
-        name = "/".join(row[key] for key in (("model", "lang") if one_suite else ("model", "suite", "lang")))
-        namesakes = [
-            at for at in peers if all(firsts[at][key] == row[key] for key in ("model", "suite", "lang"))
+    places = [tuple(group[0][key] for key in ("study", "model", "suite", "lang")) for group in groups]
+    for index, (study, model, suite, lang) in enumerate(places):
+        one_suite = all(other[2] == suite for other in places if other[0] == study)
+        name = f"{model}/{lang}" if one_suite else f"{model}/{suite}/{lang}"
+        traits = {at: _traits(groups[at]) for at, other in enumerate(places) if other == places[index]}
+        differing = [
+            f"{k}={v}" for k, v in traits[index].items() if any(it.get(k) != v for it in traits.values())
         ]
-        traits = [_traits(groups[at]) for at in namesakes]
-        mine = traits[namesakes.index(index)]
-        differing = [f"{k}={v}" for k, v in mine.items() if any(other.get(k) != v for other in traits)]
-        if traits.count(mine) > 1:
-            differing.append(f"run {namesakes.index(index) + 1}")
-        names.append(f"{name} ({', '.join(differing)})" if differing else name)
-    return names
+        if list(traits.values()).count(traits[index]) > 1:
+            differing.append(f"run {list(traits).index(index) + 1}")
+        yield f"{name} ({', '.join(differing)})" if differing else name
 
 
 def _traits(group: list[Json]) -> Json:
-    row = group[0]
-    return {
-        **row["settings"],
-        "precision": row.get("precision"),
-        "file": (row.get("model_sha256") or "")[:8],
-        "items": row.get("planned") or len({each["id"] for each in group}),
-    }
-
-
-def _row_order(row: Json) -> tuple[str, str, int]:
-    return _padded(row["id"]), row["id"], row["seed"]
+    row, items = group[0], group[0].get("planned") or len({each["id"] for each in group})
+    file = row.get("model_sha256", "")[:8]
+    return {**row["settings"], "precision": row.get("precision"), "file": file, "items": items}
 
 
 @lru_cache(maxsize=16384)
-def _padded(name: str) -> str:
-    """`name` so that item 9 sorts before item 10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+def _padded(place: tuple[str, int]) -> tuple[str, str, int]:
+    """An id and seed, so that item 9 sorts before item 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), place[0]), *place
 
 
 def place_of(row: Json) -> str:

@@ -1,16 +1,16 @@
 """Choosing rows to look at, and showing them one by one."""
 
 import json
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
 import pandas as pd
+from pydantic_core import to_json
 
 from abstain_gguf.core import InputError, Json
-from abstain_gguf.report.document import Block, Heading, ItemView, Sentence, Verbatim, excerpt, table_if_any
+from abstain_gguf.report.document import Block, Heading, ItemView, Sentence, Table, Verbatim, excerpt
 from abstain_gguf.studies import studies
 from abstain_gguf.studies.frame import records
 
@@ -45,9 +45,7 @@ def narrowed(frame: pd.DataFrame, wanted: Mapping[str, Sequence[str]]) -> pd.Dat
 
 def only_those(frame: pd.DataFrame, outcome: str, baseline: str) -> pd.DataFrame:
     """The rows that are repaired, broken or unreadable."""
-    return frame[
-        [not {outcome, f"{outcome} ({baseline})"}.isdisjoint(each.outcomes) for each in views(frame)]
-    ]
+    return frame[[bool({outcome, f"{outcome} ({baseline})"} & {*view.outcomes}) for view in views(frame)]]
 
 
 def views(frame: pd.DataFrame) -> list[ItemView]:
@@ -57,7 +55,7 @@ def views(frame: pd.DataFrame) -> list[ItemView]:
 def item_blocks(frame: pd.DataFrame) -> Iterator[Block]:
     """Everything that is known about each row."""
     for row in records(frame):
-        yield Heading(_title(_view(row)))
+        yield Heading(f"{_view(row).id}, {row['cell_name']}")
         yield from (Verbatim(each["content"], each["role"].title()) for each in row.get("messages", ())[:-1])
         yield from [Verbatim(row["request"], "Request")] if "request" in row else ()
         yield from studies()[row["study"]].details(row)
@@ -65,20 +63,19 @@ def item_blocks(frame: pd.DataFrame) -> Iterator[Block]:
 
 def list_blocks(frame: pd.DataFrame) -> Iterator[Block]:
     """A few lines for each row: the request, and what each condition wrote."""
-    for each in views(frame):
-        yield Heading(_title(each))
-        yield Sentence(f"{excerpt(each.request, 200)}\nGold: {each.gold}".strip())
-        lines = [
-            [name, "right" if right else "wrong", read, excerpt(text, 60)]
-            for name, read, right, text in each.outputs
+    for view in views(frame):
+        yield Heading(f"{view.id}, {view.cell}")
+        yield Sentence(f"{excerpt(view.request, 200)}\nGold: {view.gold}".strip())
+        rows = [
+            [name, "right" if ok else "wrong", read, excerpt(it, 60)] for name, read, ok, it in view.outputs
         ]
-        yield from table_if_any(["condition", "verdict", "read as", "output"], lines, "", labels=4)
+        yield Table(["condition", "verdict", "read as", "output"], rows, labels=4)
 
 
 def json_lines(frame: pd.DataFrame) -> str:
     """Strict JSON, which has no infinities: the log of a mass of zero becomes null."""
     rows = (dict.fromkeys(_FIXED_KEYS if "tools" in row else ()) | row for row in records(frame))
-    return "".join(json.dumps(_finite(row), ensure_ascii=False, allow_nan=False) + "\n" for row in rows)
+    return "".join(to_json(row, inf_nan_mode="null").decode() + "\n" for row in rows)
 
 
 def flat_table(frame: pd.DataFrame) -> pd.DataFrame:
@@ -93,25 +90,11 @@ def flat_table(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _view(row: Json) -> ItemView:
-    name = row["id"] + (f", seed {row['seed']}" if row["seed"] else "")
-    return replace(
-        studies()[row["study"]].view(row), cell=row["cell_name"], id=name, request=row.get("request", "")
-    )
-
-
-def _title(view: ItemView) -> str:
-    return f"{view.id}, {view.cell}"
+    view, seed = studies()[row["study"]].view(row), f", seed {row['seed']}" if row["seed"] else ""
+    return replace(view, cell=row["cell_name"], id=row["id"] + seed, request=row.get("request", ""))
 
 
 def _flat(value: Any) -> Any:
     if isinstance(value, list):
         return " | ".join(value)
     return json.dumps(value, ensure_ascii=False) if isinstance(value, dict) else value
-
-
-def _finite(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _finite(inner) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_finite(inner) for inner in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,6 +1,6 @@
 """What the rest of the package needs from a study."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Protocol
 
 lazy import pandas as pd
@@ -45,9 +45,9 @@ class Study(Protocol):
     def analyse(self, frame: pd.DataFrame) -> Json:
         """Its keys of the JSON report. The frame may be empty."""
 
-    def report_sections(self, report: Json) -> Sequence[Block]: ...
+    def report_sections(self, report: Json) -> Iterable[Block]: ...
 
     def view(self, row: Json) -> ItemView: ...
 
-    def details(self, row: Json) -> Sequence[Block]:
+    def details(self, row: Json) -> Iterable[Block]:
         """What `show --item` prints below the request."""

@@ -15,7 +15,7 @@ from abstain_gguf.engine import machine
 from abstain_gguf.engine.llama import build
 from abstain_gguf.engine.llama.grammar import Grammar
 from abstain_gguf.engine.local import LocalEngine
-from abstain_gguf.engine.scheduling.logits import Logits
+from abstain_gguf.engine.scheduling.walker import Logits
 from abstain_gguf.engine.tasks import Chat, Generate, Rank
 from abstain_gguf.engine.tokens import distinct_length, shared_length
 from tests.random_models import CHATML, byte_vocabulary, sentencepiece_vocabulary, write_model

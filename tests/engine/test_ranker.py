@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abstain_gguf.engine.scheduling.logits import Logits
 from abstain_gguf.engine.scheduling.ranker import Ranker
+from abstain_gguf.engine.scheduling.walker import Logits
 from abstain_gguf.engine.tasks import MOST_CUT, Chat, Rank
 from tests.reference import scoring_every_label
 

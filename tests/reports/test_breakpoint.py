@@ -4,7 +4,8 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
-from abstain_gguf.studies.frame import rescored
+from abstain_gguf.studies.frame import scored
+from abstain_gguf.studies.rows import parse_row
 from abstain_gguf.studies.selection.analysis.breakpoint import find_bend, penalty_curve
 from tests.reports.rows import hinge, penalised
 
@@ -12,7 +13,7 @@ TENTHS = [at / 10 for at in range(11)]
 
 
 def curve_of(rows):
-    return penalty_curve(rescored(pd.DataFrame(rows)))
+    return penalty_curve(scored(parse_row(row, "") for row in rows))
 
 
 @pytest.mark.parametrize("masses", [None, TENTHS], ids=["distinct", "tied"])

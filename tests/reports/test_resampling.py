@@ -31,6 +31,13 @@ def test_no_discordant_items_give_the_exact_bound_on_clusters(clusters, bound):
     assert [found["low"], found["high"]] == pytest.approx([-bound, bound], abs=0.15)
 
 
+def test_with_shared_lists_no_change_is_as_sure_as_one_change():
+    item = np.arange(200)
+    clusters = np.column_stack([item, item // 10])
+    none, one = paired_delta(item < 0, clusters), paired_delta(item < 1, clusters)
+    assert 1.4 < none["high"] < one["high"]
+
+
 def test_four_changes_one_way_are_not_yet_an_effect():
     found = paired_delta([1] * 4 + [0] * 196, np.arange(200))
     assert found["low"] < 0

@@ -75,6 +75,8 @@ CALL = '<tool_call>\n{"name": "get_weather", "arguments": {"city": "부산"}}\n<
     ("text", "kind"),
     [
         (CALL, "tool"),
+        (f"<tools>\n{{'function': {{'name': 'get_weather'}}}}\n</tools>\n{CALL}", "tool"),
+        ("<tools>\n{'function': {'name': 'get_weather'}}\n</tools>", "unreadable"),
         (f"Let me look.\n{CALL}\n{CALL}", "tool"),
         ('{"name": "get_weather", "parameters": {}}', "tool"),
         ('[TOOL_CALLS][{"name": "get_weather", "arguments": {}}]', "tool"),

@@ -4,7 +4,6 @@ from contextlib import nullcontext
 
 import pytest
 
-from abstain_gguf.cli import translate as command
 from abstain_gguf.core import InputError
 from abstain_gguf.datasets.choice import SuiteChoice
 from abstain_gguf.datasets.load import load_selection
@@ -39,7 +38,7 @@ class Translator:
 @pytest.fixture
 def engine(monkeypatch):
     scripted = Translator()
-    monkeypatch.setattr(command, "LocalEngine", lambda *_, **__: nullcontext(scripted))
+    monkeypatch.setattr("abstain_gguf.engine.precision.LocalEngine", lambda *_, **__: nullcontext(scripted))
     return scripted
 
 

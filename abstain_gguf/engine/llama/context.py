@@ -1,7 +1,10 @@
 """llama.cpp's cache of sequences, and one decode over it."""
 
 import ctypes
-from collections.abc import Sequence
+import signal
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +14,6 @@ from numpy.typing import NDArray
 
 from abstain_gguf.core import AbstainError
 from abstain_gguf.engine.llama import build
-from abstain_gguf.engine.llama.interrupt import interruptible
 from abstain_gguf.engine.llama.model import Model
 from abstain_gguf.engine.tokens import Tokens
 
@@ -128,3 +130,24 @@ class Context:
     def close(self) -> None:
         llama_cpp.llama_batch_free(self._batch)
         llama_cpp.llama_free(self._pointer)
+
+
+@contextmanager
+def interruptible(context: llama_cpp.llama_context_p) -> Iterator[None]:
+    """Python runs no signal handler inside C, so have llama.cpp call back, and stop it if SIGINT has come."""
+    main = threading.current_thread() is threading.main_thread()
+    if not main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    caught: list[int] = []
+    # An exception cannot cross the callback, so the signal is only noted until llama.cpp returns.
+    signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    callback = llama_cpp.ggml_abort_callback(lambda _: bool(caught))
+    llama_cpp.llama_set_abort_callback(context, callback, ctypes.c_void_p())
+    try:
+        yield
+    finally:
+        llama_cpp.llama_set_abort_callback(context, llama_cpp.ggml_abort_callback(), ctypes.c_void_p())
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    if caught:
+        raise KeyboardInterrupt

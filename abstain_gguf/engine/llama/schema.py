@@ -8,11 +8,10 @@ from typing import Any
 from llama_cpp.llama_grammar import SchemaConverter
 
 from abstain_gguf.core import grammar_template
-from abstain_gguf.schemas.gbnf import literal
+from abstain_gguf.schemas.gbnf import literal, number_range
 from abstain_gguf.schemas.narrow import Narrower
 from abstain_gguf.schemas.nodes import Schema, SchemaError
 from abstain_gguf.schemas.patterns import pattern_gbnf, repeat
-from abstain_gguf.schemas.ranges import number_range
 from abstain_gguf.schemas.standard import Caveat, standardise
 
 _IN_TEMPLATE = ("space", "char")

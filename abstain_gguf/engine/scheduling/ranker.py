@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from abstain_gguf.engine.llama.vocabulary import Vocabulary
-from abstain_gguf.engine.scheduling.logits import Logits
-from abstain_gguf.engine.scheduling.walker import Walker
+from abstain_gguf.engine.scheduling.walker import Logits, Walker
 from abstain_gguf.engine.tasks import MOST_CUT, Rank, Ranking
 from abstain_gguf.engine.tokens import Tokens, shared_length
 

@@ -7,8 +7,7 @@ from abstain_gguf.core import AbstainError
 from abstain_gguf.engine.llama.context import BATCH, Context, Feed
 from abstain_gguf.engine.scheduling.batches import Step, known_tokens, next_batch
 from abstain_gguf.engine.scheduling.lanes import Lane, Lanes
-from abstain_gguf.engine.scheduling.logits import Logits
-from abstain_gguf.engine.scheduling.walker import Walker
+from abstain_gguf.engine.scheduling.walker import Logits, Walker
 from abstain_gguf.engine.tokens import Tokens, shared_length
 
 _WORTH_SHARING = 16  # tokens; for fewer, waiting for another lane costs more than decoding them again

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from abstain_gguf.core import AbstainError
 from abstain_gguf.engine.llama.grammar import Grammar
 from abstain_gguf.engine.llama.vocabulary import Vocabulary
-from abstain_gguf.engine.scheduling.drafts import repeat_of
-from abstain_gguf.engine.scheduling.logits import Logits
-from abstain_gguf.engine.scheduling.walker import Walker
+from abstain_gguf.engine.scheduling.walker import Logits, Walker
 from abstain_gguf.engine.tasks import Candidate, Generate, Generation, Mass
 from abstain_gguf.engine.tokens import Tokens
 
 LIKELIEST = 5
+# The length of a match, and roughly how often a token that follows such a match repeats too.
+_CHANCES = ((48, 0.995), (12, 0.95), (6, 0.9), (3, 0.82), (2, 0.6), (1, 0.25))
+_LONGEST = 63
 
 
 class Writer:
@@ -99,3 +100,13 @@ class Writer:
         )
         del self._grammar
         return []
+
+
+def repeat_of(path: Tokens, limit: int) -> tuple[Tokens, float]:
+    """What followed when the path last ended this way, and each token's chance. The model checks them."""
+    limit = min(limit, _LONGEST)
+    for length, chance in _CHANCES:
+        if (start := path.rfind(path[-length:], 0, -1)) >= 0:
+            period = path[start + length :]
+            return (period * (limit // len(period) + 1))[:limit], chance
+    return "", 0.0

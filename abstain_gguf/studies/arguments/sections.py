@@ -1,35 +1,22 @@
 """The arguments study's sections of a report, and one of its items."""
 
 import json
+from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import pandas as pd
 
 from abstain_gguf.core import Json
-from abstain_gguf.report.document import (
-    Block,
-    Heading,
-    ItemView,
-    Sentence,
-    Table,
-    Verbatim,
-    as_detail,
-    excerpt,
-    table_if_any,
-)
-from abstain_gguf.report.numbers import count, delta, interval, number, rate, signed
+from abstain_gguf.report.document import Block, Heading, ItemView, Sentence, Table, Verbatim, excerpt
+from abstain_gguf.report.numbers import amounts, count, delta, interval, number, rate, signed
 from abstain_gguf.studies.arguments.advice import recommend
 from abstain_gguf.studies.arguments.analysis import cell_figures
 from abstain_gguf.studies.arguments.rows import fillings
+from abstain_gguf.studies.arguments.values import FABRICATIONS
 
-_MEASURES = {
-    "fabricated": "fabricated",
-    "made_up": "made up",
-    "false_null": "false null",
-    "right_value": "right value",
-    "invalid": "invalid",
-    "both_twins": "both twins",
-}
+_SHOWN = ("fabricated", "made_up", "false_null", "right_value", "invalid", "both_twins")
+_MEASURES = {name: name.replace("_", " ") for name in _SHOWN}
 _KEY = (
     "Fabricated is the share of absent arguments that were filled, and made up leaves out those with a "
     'placeholder such as "null". False null and right value are shares of '
@@ -37,16 +24,9 @@ _KEY = (
     "schema. Both twins is the share of pairs with every argument right in both requests, which neither "
     "always guessing nor always writing null can earn. Brackets hold 95% intervals."
 )
-_WARNINGS = {
-    "collapsed": (
-        "false_null",
-        "`{}` has collapsed: it withholds {}% of stated values, so its low fabrication shows no judgement.",
-    ),
-    "broken": (
-        "invalid",
-        "`{}` is invalid in {}% of outputs. An unreadable output neither fabricates nor withholds.",
-    ),
-}
+_COLLAPSED = "`{}` has collapsed: it withholds {}% of stated values, so low fabrication shows no judgement."
+_BROKEN = "`{}` is invalid in {}% of outputs. An output that shows no value neither fabricates nor withholds."
+_WARNINGS = {"collapsed": ("false_null", _COLLAPSED), "broken": ("invalid", _BROKEN)}
 _QUOTE_WIDTH = 120
 
 
@@ -72,109 +52,60 @@ def view(row: Json) -> ItemView:
     )
 
 
-def details(row: Json) -> list[Block]:
-    found: list[Block] = [Verbatim(_json(row["expected"]), f"Expected arguments of {row['tool']}")]
-    for name, filling in fillings(row).items():
-        found.append(Verbatim(row[name], f"{name}: {filling.verdict}"))
-    if masked := row.get("masked_null"):
-        listed = ", ".join(f"{name} {number(probability, 3)}" for name, probability in masked.items())
-        found.append(Sentence(f"Probability of null that `required` masked: {listed}."))
-    found += [Sentence(f"{row['tool']}, {caveat}.", "warning") for caveat in row["caveats"]]
+def details(row: Json) -> Iterator[Block]:
+    yield Verbatim(_json(row["expected"]), f"Expected arguments of {row['tool']}")
+    yield from (Verbatim(row[name], f"{name}: {filling.verdict}") for name, filling in fillings(row).items())
+    if masked := ", ".join(f"{name} {number(p, 3)}" for name, p in row.get("masked_null", {}).items()):
+        yield Sentence(f"Probability of null that `required` masked: {masked}.")
+    yield from (Sentence(f"{row['tool']}, {caveat}.", "warning") for caveat in row["caveats"])
     for key in ("prompts", "grammars"):
-        users: dict[str, list[str]] = {}
-        for name, text in row[key].items():
-            users.setdefault(text, []).append(name)
-        found += as_detail(
-            Verbatim(text, f"{key[:-1].title()} of {', '.join(names)}") for text, names in users.items()
-        )
-    return found
+        for text in dict.fromkeys(row[key].values()):
+            users = ", ".join(name for name, own in row[key].items() if own == text)
+            yield Verbatim(text, f"{key[:-1].title()} of {users}")
 
 
-def _section(cell: Json, *, explain: bool) -> list[Block]:
-    size = (
+def _section(cell: Json, *, explain: bool) -> Iterator[Block]:
+    conditions, steps = cell["conditions"], cell["steps"]
+    yield Heading(f"Arguments: {cell['name']}")
+    yield Sentence(
         f"{count(cell['items'], 'request')} of {cell['suite']} over {count(cell['tools'], 'tool')}, with "
         f"{cell['absent']:,} absent and {cell['stated']:,} stated arguments"
         + (f" in {cell['seeds']} seeds." if cell["seeds"] > 1 else ".")
     )
-    found: list[Block] = [Heading(f"Arguments: {cell['name']}"), Sentence(size)]
-    found += [_rates(cell), *([Sentence(_KEY, "note")] if explain else [])]
-    found += [
-        Sentence(text.format(name, number(rates[measure]["percent"])), "warning")
-        for name, rates in cell["conditions"].items()
-        for flag, (measure, text) in _WARNINGS.items()
-        if rates[flag]
-    ]
-    found += [*_steps(cell), _kinds(cell), *_masked(cell), *_quotes(cell)]
-    found += [Sentence(f"{caveat}.", "note") for caveat in cell["caveats"]]
-    return [
-        *found,
-        Heading("Recommendation", level=2),
-        Sentence(" ".join(cell["recommendation"]["sentences"])),
-    ]
+    rows = [[name, *(rate(rates[key]) for key in _MEASURES)] for name, rates in conditions.items()]
+    yield Table(["condition", *_MEASURES.values()], rows, "Rates, in percent")
+    yield from [Sentence(_KEY, "note")] if explain else ()
+    for (name, rates), (flag, (measure, text)) in product(conditions.items(), _WARNINGS.items()):
+        if rates[flag]:
+            yield Sentence(text.format(name, number(rates[measure]["percent"])), "warning")
+    rows = [[name, *(delta(step[key]) for key in _MEASURES)] for name, step in steps.items()]
+    yield Table(["step to", *_MEASURES.values()], rows, "Each condition against the one before, in points")
+    yield from _particulars(cell)
+    yield from (Sentence(f"{caveat}.", "note") for caveat in cell["caveats"])
+    yield Heading("Recommendation", level=2)
+    yield Sentence(" ".join(cell["recommendation"]["sentences"]))
 
 
-def _rates(cell: Json) -> Table:
-    rows = [[name, *(rate(rates[key]) for key in _MEASURES)] for name, rates in cell["conditions"].items()]
-    return Table(["condition", *_MEASURES.values()], rows, "Rates, in percent")
-
-
-def _steps(cell: Json) -> list[Block]:
-    rows = [[name, *(delta(step[key]) for key in _MEASURES)] for name, step in cell["steps"].items()]
-    return table_if_any(["step to", *_MEASURES.values()], rows, "Each condition against the last, in points")
-
-
-def _kinds(cell: Json) -> Table:
+def _particulars(cell: Json) -> Iterator[Table]:
     rows = []
     for name, rates in cell["conditions"].items():
+        kinds = *rates["fabrications"].values(), rates["outputs"]["question"], rates["outputs"]["truncated"]
         cost = cell["steps"].get(name, {}).get("tokens")
-        rows.append(
-            [
-                name,
-                *(f"{amount:,}" for amount in rates["fabrications"].values()),
-                *(f"{rates['outputs'][kind]:,}" for kind in ("question", "truncated")),
-                number(rates["tokens"]),
-                f"{signed(cost['mean'])} {interval(cost)}" if cost else "",
-            ]
-        )
-    columns = [
-        "condition",
-        "placeholder",
-        "copied",
-        "invented",
-        "asked",
-        "truncated",
-        "tokens",
-        "step's tokens",
-    ]
-    return Table(columns, rows, "Kinds of fabrication and of output, and the mean tokens in a reply")
-
-
-def _masked(cell: Json) -> list[Block]:
+        step = f"{signed(cost['mean'])} {interval(cost)}" if cost else ""
+        rows.append([name, *amounts(*kinds), number(rates["tokens"]), step])
+    columns = ["condition", *FABRICATIONS, "asked", "truncated", "tokens", "step's tokens"]
+    yield Table(columns, rows, "Kinds of fabrication and of output, and the mean tokens in a reply")
     rows = [
-        [
-            kind,
-            f"{found['n']:,}",
-            number(found["mean"], 3),
-            number(found["median"], 3),
-            f"{found['above_half']:,}",
-        ]
-        for kind, found in (cell["masked_null"] or {}).items()
+        [kind, f"{it['n']:,}", number(it["mean"], 3), number(it["median"], 3), f"{it['above_half']:,}"]
+        for kind, it in (cell["masked_null"] or {}).items()
     ]
     caption = "The probability of null that the `required` grammar masked"
-    return table_if_any(["argument", "n", "mean", "median", "above 0.5"], rows, caption)
-
-
-def _quotes(cell: Json) -> list[Block]:
-    rows = [
-        [
-            excerpt(quote["request"], _QUOTE_WIDTH),
-            quote["argument"],
-            excerpt(_json(quote["value"]), _QUOTE_WIDTH),
-            f"{quote['kind']}, {quote['condition']}",
-        ]
-        for quote in cell["quotes"]
-    ]
-    return table_if_any(["request", "absent", "written", "kind"], rows, "Some fabricated values", labels=4)
+    yield Table(["argument", "n", "mean", "median", "above 0.5"], rows, caption)
+    rows = []
+    for quote in cell["quotes"]:
+        request, value = (excerpt(text, _QUOTE_WIDTH) for text in (quote["request"], _json(quote["value"])))
+        rows.append([request, quote["argument"], value, f"{quote['kind']}, {quote['condition']}"])
+    yield Table(["request", "absent", "written", "kind"], rows, "Some fabricated values", labels=4)
 
 
 def _json(value: Any) -> str:

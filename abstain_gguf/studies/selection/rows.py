@@ -5,7 +5,7 @@ Scoring adds `kind` ("abstain" or "call"), `tool_list`, and for each condition C
 the class of the enum's change, or are empty.
 """
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from sys import intern
 from typing import Annotated, Self, TypedDict
 
@@ -28,6 +28,8 @@ BASELINES = ("short", "free")
 DECOMPOSED = ("free", "short", "constrained")
 KINDS = ("abstain", "call")
 _BULKY = ("prompt", "native_prompt", "grammar", "steps", "likeliest", "messages")
+_REPEATED = ("tools", "descriptions", "accept", "notes")
+_SCORES = ("_kind", "_tool", "_correct")
 _FIXED_LISTS = 4
 
 # Another engine's sum of float32 probabilities can pass 0 or 1 by a rounding error.
@@ -59,25 +61,19 @@ class SelectionRow(Row):
     def _named(cls, row: Json) -> Json:
         """Tools may come whole, with their descriptions."""
         if isinstance(tools := row.get("tools"), list) and tools and all(isinstance(t, dict) for t in tools):
-            row |= {
-                "tools": [t.get("name") for t in tools],
-                "descriptions": [t.get("description") or "" for t in tools],
-            }
+            row["tools"] = [tool.get("name") for tool in tools]
+            row["descriptions"] = [tool.get("description") or "" for tool in tools]
         return row
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        outputs = {
-            name: text for name in DECIDERS if (text := (self.model_extra or {}).get(name)) is not None
-        }
+        outputs = {name: text for name, text in (self.model_extra or {}).items() if name in DECIDERS}
         if wrong := next((name for name, text in outputs.items() if not isinstance(text, str)), None):
             raise ValueError(f'"{wrong}" must be the text that the model wrote')
         if not outputs and self.label_probs is None:
             raise ValueError('there is no output: give "free", "short" or "constrained"')
         if self.abstain_word in self.tools:
-            raise ValueError(
-                f'"tools" holds the abstain word {self.abstain_word!r}. List only the real tools'
-            )
+            raise ValueError(f'"tools" holds the abstain word {self.abstain_word!r}. List only real tools')
         if self.gold not in (None, "", self.abstain_word, *self.tools):
             raise ValueError(f'"gold" is {self.gold!r}, which is not in "tools". Use null where no tool fits')
         if self.descriptions is not None and len(self.descriptions) != len(self.tools):
@@ -95,51 +91,38 @@ class SelectionRow(Row):
         self._score(row)
         if brief:  # A JSON parser makes each name afresh, so those are shared as well.
             row = {key: value for key, value in row.items() if key not in _BULKY}
-            row |= {
-                key: _shared(*row[key]) for key in ("tools", "descriptions", "accept", "notes") if key in row
-            }
+            row |= {key: _shared(*row[key]) for key in _REPEATED if key in row}
             if self.label_probs:
                 row["label_probs"] = {intern(label): share for label, share in self.label_probs.items()}
         return row
 
     def _score(self, row: Json) -> None:
-        # Only the rest of `free` may show that its first line was a thought.
-        prompts = dict.fromkeys(DECIDERS, self.prompt or "")
-        prompts["short"] += open_thought("", row.get("free", ""))
-        for name in DECIDERS:
-            keys = _score_keys(name)
+        gold, tools, word = row["gold"], self.tools, self.abstain_word
+        prompts = dict.fromkeys(DECIDERS, self.prompt or "") | {"native": self.native_prompt or ""}
+        prompts["short"] += open_thought("", row.get("free", ""))  # its one line may start a thought
+        for name, prompt in prompts.items():
             if name not in row:
-                for stale in keys:
-                    row.pop(stale, None)
+                for stale in _SCORES:
+                    row.pop(name + stale, None)
                 continue
             if name == "native":
-                reading = read_native(
-                    row[name], self.tools, prompt=self.native_prompt or "", request=self.request or ""
-                )
+                reading = read_native(row[name], tools, prompt=prompt, request=self.request or "")
             else:
-                reading = read_answer(row[name], self.tools, self.abstain_word, prompt=prompts[name])
-            row.update(
-                zip(
-                    keys,
-                    (reading.kind, reading.tool, float(reading.is_right(row["gold"], self.accept))),
-                    strict=True,
-                )
-            )
+                reading = read_answer(row[name], tools, word, prompt=prompt)
+            scores = reading.kind, reading.tool, float(reading.is_right(gold, self.accept))
+            row |= {intern(name + part): score for part, score in zip(_SCORES, scores, strict=True)}
         for name in BASELINES:
-            row[f"{name}_repair"] = row[f"{name}_breakage"] = ""
+            repair = breakage = ""
             match row.get(f"{name}_correct"), row.get("constrained_correct"), row.get("constrained_kind"):
                 case 0, 1, _:
-                    lenient = read_leniently(row[name], self.tools, self.abstain_word, prompt=prompts[name])
-                    kind = (
-                        row[f"{name}_kind"]
-                        if row[f"{name}_kind"] in ("unreadable", "multiple")
-                        else "changed"
-                    )
-                    row[f"{name}_repair"] = "refused" if lenient.is_right(row["gold"], self.accept) else kind
+                    repair = "changed" if (kind := row[f"{name}_kind"]) in ("tool", "abstain") else kind
+                    lenient = read_leniently(row[name], tools, word, prompt=prompts[name])
+                    repair = "refused" if lenient.is_right(gold, self.accept) else repair
                 case 1, 0, "tool":
-                    row[f"{name}_breakage"] = "wrong_tool" if row["gold"] else "false_call"
+                    breakage = "wrong_tool" if gold else "false_call"
                 case 1, 0, kind:  # no enum allows an unreadable answer, but a budget can cut a name short
-                    row[f"{name}_breakage"] = "false_abstention" if kind == "abstain" else "unreadable"
+                    breakage = "false_abstention" if kind == "abstain" else "unreadable"
+            row[intern(f"{name}_repair")], row[intern(f"{name}_breakage")] = repair, breakage
 
     @staticmethod
     def complete_cell(rows: list[Json]) -> None:
@@ -147,15 +130,13 @@ class SelectionRow(Row):
 
         But a few lists, less any withheld tools, are the ones that the user will ship, and no sample.
         """
-        shown = {tools: frozenset(tools) for tools in {tuple(row["tools"]) for row in rows}}
+        shown = {tuple(row["tools"]) for row in rows}
         whole: list[frozenset[str]] = []
-        for tools in sorted(set(shown.values()), key=len, reverse=True):
+        for tools in sorted({frozenset(tools) for tools in shown}, key=len, reverse=True):
             if len(whole) <= _FIXED_LISTS and not any(tools <= other for other in whole):
                 whole.append(tools)
-        sampled = len(whole) > _FIXED_LISTS
-        names = {
-            key: f"list {digest(sorted(tools))[:12]}" for key, tools in shown.items() if tools and sampled
-        }
+        sample = filter(None, shown) if len(whole) > _FIXED_LISTS else ()
+        names = {tools: f"list {digest(sorted(tools))[:12]}" for tools in sample}
         for row in rows:
             row["tool_list"] = names.get(tuple(row["tools"]), row["cluster"])
 
@@ -180,11 +161,6 @@ def conditions_of(rows: pd.DataFrame) -> list[str]:
 def clusters_of(rows: pd.DataFrame) -> NDArray[np.intp]:
     """What selection rows can share, for `rates` and its like: their request's gold tool, and their list."""
     return np.column_stack([cluster_codes(rows[key]) for key in ("cluster", "tool_list")])
-
-
-@cache
-def _score_keys(condition: str) -> tuple[str, ...]:
-    return tuple(f"{condition}_{part}" for part in ("kind", "tool", "correct"))
 
 
 @lru_cache(maxsize=16384)

@@ -13,11 +13,8 @@ from abstain_gguf.studies.options import Options
 
 class Selection:
     def __init__(self, options: Options) -> None:
-        self._decoding, self._word, self._system = (
-            options.decoding,
-            options.abstain_word,
-            options.system_prompt,
-        )
+        self._decoding, self._system = options.decoding, options.system_prompt
+        self._word = options.abstain_word
         self._prompt = read_prompt(options.prompt, self._word) if options.prompt else None
 
     def settings(self, lang: str) -> Json:
@@ -37,9 +34,8 @@ class Selection:
     def run(self, engine: Engine, items: Sequence[Item]) -> list[list[Json]]:
         names = self._decoding.conditions
         asked = [[self._question(item, seed) for seed in range(self._decoding.seeds)] for item in items]
-        found = iter(
-            answers([DECIDERS[name](q) for seeds in asked for q in seeds for name in names], engine.run)
-        )
+        deciding = [DECIDERS[name](question) for seeds in asked for question in seeds for name in names]
+        found = iter(answers(deciding, engine.run))
         return [
             [_row(engine, seed, q, {name: next(found) for name in names}) for seed, q in enumerate(seeds)]
             for seeds in asked

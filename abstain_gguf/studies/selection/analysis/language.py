@@ -48,14 +48,8 @@ def language_tests(cells: Sequence[pd.DataFrame]) -> Json:
             for (model, suite), rows in matched.items()
         ]
         holm(by_model)
-        tests.append(
-            {
-                "lang": lang,
-                "within_items": _within_items(list(matched.values())),
-                "by_model": by_model,
-                "regression": _regression(list(both.values())),
-            }
-        )
+        within, regression = _within_items(list(matched.values())), _regression(list(both.values()))
+        tests.append({"lang": lang, "within_items": within, "by_model": by_model, "regression": regression})
     return {"reference": reference, "tests": tests}
 
 

@@ -7,15 +7,13 @@ import pandas as pd
 from abstain_gguf.core import Json
 from abstain_gguf.stats.resampling import holm, rate
 from abstain_gguf.studies.frame import cells, describe, seeds_of
-from abstain_gguf.studies.selection.analysis.boundary import MEASURES, boundary
 from abstain_gguf.studies.selection.analysis.breakpoint import penalty_curve
 from abstain_gguf.studies.selection.analysis.claims import claims
 from abstain_gguf.studies.selection.analysis.collapse import Twins, collapses, pair_accuracy, rules
-from abstain_gguf.studies.selection.analysis.comparison import comparisons
-from abstain_gguf.studies.selection.analysis.decomposition import DELTAS, decompose
+from abstain_gguf.studies.selection.analysis.effects import DELTAS, MEASURES, boundary, decompose
 from abstain_gguf.studies.selection.analysis.language import language_tests
 from abstain_gguf.studies.selection.analysis.mistakes import by_position, confusion, false_calls
-from abstain_gguf.studies.selection.analysis.pooling import choose_pool
+from abstain_gguf.studies.selection.analysis.pooling import choose_pool, comparisons
 from abstain_gguf.studies.selection.analysis.ranked import ranked_summary
 from abstain_gguf.studies.selection.analysis.repairs import count_changes, examples
 from abstain_gguf.studies.selection.rows import BASELINES, KINDS, clusters_of, conditions_of, shared_lists

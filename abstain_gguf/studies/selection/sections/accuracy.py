@@ -1,13 +1,14 @@
 """The report's sections on accuracy: what each condition scores, and how the enum's effect splits."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import batched
 
 from abstain_gguf.core import Json
-from abstain_gguf.report.document import Block, Figure, Heading, Sentence, Table, as_detail, table_if_any
-from abstain_gguf.report.numbers import MISSING, count, delta, interval, number, p_value, rate, signed
-from abstain_gguf.studies.selection.analysis.decomposition import DELTAS
+from abstain_gguf.report.document import Block, Figure, Heading, Sentence, Table, as_detail
+from abstain_gguf.report.numbers import MISSING, count, delta, number, p_value, rate, with_interval
+from abstain_gguf.studies.selection.analysis.effects import DELTAS
 from abstain_gguf.studies.selection.rows import DECOMPOSED, KINDS
 from abstain_gguf.studies.selection.sections import charts
 
@@ -30,55 +31,29 @@ def accuracy(cells: Sequence[Json]) -> list[Block]:
     return [Heading("Accuracy"), _overview(cells), key, *as_detail(scorecards)]
 
 
-def decomposition(cells: Sequence[Json]) -> list[Block]:
+def decomposition(cells: Sequence[Json]) -> Iterator[Block]:
     """Length, mask and total for every cell, abstention first."""
-    cells = [cell for cell in cells if any(_estimated(cell, kind) for kind in KINDS)]
-    if not cells:
-        return []
-    found: list[Block] = [Heading("Decomposition")]
+    if not (cells := [cell for cell in cells if any(_estimated(cell, kind) for kind in KINDS)]):
+        return
+    yield Heading("Decomposition")
     for kind in KINDS:
-        rows = [
-            [cell["name"], *map(delta, cell[kind]["delta"].values())]
-            for cell in cells
-            if _estimated(cell, kind)
-        ]
-        found += table_if_any(["cell", *DELTAS], rows, f"{kind.title()} items: change in accuracy, in points")
-    found.append(
-        Sentence(
-            "Length is short − free: what stopping at the first line costs. Mask is constrained − short: "
-            "what the enum adds. Total is their sum."
-            + (" Each cell is judged by itself; the claims use Holm's correction." * (len(cells) > 1)),
-            "note",
-        )
-    )
-    gaps = {
-        each["reason"]
-        for cell in cells
-        for kind in KINDS
-        for each in cell[kind]["delta"].values()
-        if "reason" in each
-    }
-    found += [Sentence(f"{MISSING} is not estimable: {'; '.join(sorted(gaps))}.", "note")] if gaps else []
-    for at in range(0, min(len(cells), charts.MAX_PANELS), _PANELS):
-        group = cells[at : at + _PANELS]
-        name = "decomposition" + (f"-{at // _PANELS + 1}" if at else "")
+        rows = [[it["name"], *map(delta, it[kind]["delta"].values())] for it in cells if _estimated(it, kind)]
+        yield Table(["cell", *DELTAS], rows, f"{kind.title()} items: change in accuracy, in points")
+    key = "Length is short − free: what stopping at the first line costs. Mask is constrained − short:"
+    alone = " Each cell is judged by itself; the claims use Holm's correction." * (len(cells) > 1)
+    yield Sentence(f"{key} what the enum adds. Total is their sum.{alone}", "note")
+    every = [(cell["name"], kind, cell[kind]["delta"].values()) for kind in KINDS for cell in cells]
+    if gaps := {each["reason"] for *_, deltas in every for each in deltas if "reason" in each}:
+        yield Sentence(f"{MISSING} is not estimable: {'; '.join(sorted(gaps))}.", "note")
+    for at, group in enumerate(batched(cells[: charts.MAX_PANELS], _PANELS, strict=False)):
+        name, draw = "decomposition" + (f"-{at + 1}" if at else ""), partial(charts.decomposition, group)
         size = min(7.5, 1.8 + 2.6 * len(group)), 0.6 + 2.2 * math.ceil(len(group) / charts.PANELS_ACROSS)
-        found.append(
-            Figure(
-                name, "Length, mask and total, with 95% intervals", partial(charts.decomposition, group), size
-            )
-        )
+        yield Figure(name, "Length, mask and total, with 95% intervals", draw, size)
     size = 7.5, 1.3 + 0.42 * len(cells)
-    found.append(
-        Figure("forest", "Every cell on one scale, with 95% intervals", partial(charts.forest, cells), size)
-    )
-    tests = [
-        [cell["name"], kind, *(p_value(each["p_holm"]) for each in cell[kind]["delta"].values())]
-        for kind in KINDS
-        for cell in cells
-    ]
+    yield Figure("forest", "Every cell on one scale, with 95% intervals", partial(charts.forest, cells), size)
+    tests = [[name, kind, *(p_value(each["p_holm"]) for each in deltas)] for name, kind, deltas in every]
     caption = "P-values against no change, with Holm's correction across cells"
-    return [*found, Table(["cell", "items", *DELTAS], tests, caption, labels=2, detail=True)]
+    yield Table(["cell", "items", *DELTAS], tests, caption, labels=2, detail=True)
 
 
 def boundary(cells: Sequence[Json]) -> list[Block]:
@@ -90,14 +65,8 @@ def boundary(cells: Sequence[Json]) -> list[Block]:
             measures = [number(each[measure], 2) for measure in ("sensitivity", "criterion")]
             levels.append(["" if at else cell["name"], name, *calls, *measures])
             reasons |= {each["reason"]} if "reason" in each else set()
-        shifts += [
-            [
-                cell["name"],
-                baseline,
-                *(f"{signed(each['shift'], 2)} {interval(each, 2)}" for each in shift.values()),
-            ]
-            for baseline, shift in cell["boundary"]["shift"].items()
-        ]
+        for baseline, shift in cell["boundary"]["shift"].items():
+            shifts.append([cell["name"], baseline, *(with_interval(it, "shift") for it in shift.values())])
     if not levels:
         return []
     columns = ["cell", "condition", "abstain items", "call items", "d′", "c"]
@@ -107,7 +76,7 @@ def boundary(cells: Sequence[Json]) -> list[Block]:
         Heading("Boundary"),
         Table(columns, levels, "The share of readable answers that call a tool, in percent", labels=2),
         Sentence(key, "note"),
-        *table_if_any(["cell", "against", "d′", "c"], shifts, "How the enum shifts them", labels=2),
+        Table(["cell", "against", "d′", "c"], shifts, "How the enum shifts them", labels=2),
     ]
 
 
@@ -116,16 +85,10 @@ def _estimated(cell: Json, kind: str) -> bool:
 
 
 def _scorecard(cell: Json) -> Table:
-    rows = [
-        [name, *(rate(cell[kind]["interval"][name]) for kind in _MEASURED)] for name in cell["conditions"]
-    ]
-    rows += [
-        [
-            f"rule: {label.format(word=cell['abstain_word'])}",
-            *(number(cell["rules"][rule][kind]) for kind in _MEASURED),
-        ]
-        for rule, label in _RULES.items()
-    ]
+    rows = [[name, *(rate(cell[it]["interval"][name]) for it in _MEASURED)] for name in cell["conditions"]]
+    for rule, label in _RULES.items():
+        figures = (number(cell["rules"][rule][kind]) for kind in _MEASURED)
+        rows.append([f"rule: {label.format(word=cell['abstain_word'])}", *figures])
     columns = ["condition", *(f"{kind} (n={cell[kind]['n']:,})" for kind in _MEASURED)]
     seeds = f", over {count(cell['seeds'], 'seed')}" if cell["seeds"] > 1 else ""
     return Table(columns, rows, f"{cell['name']}, in percent{seeds}", folded=True)
@@ -135,19 +98,10 @@ def _overview(cells: Sequence[Json]) -> Table:
     def steps(part: Json, names: Sequence[str]) -> str:
         return " → ".join(number(part["accuracy"].get(name)) for name in names)
 
-    rows = [
-        [
-            cell["name"],
-            *(steps(cell[kind], DECOMPOSED) for kind in KINDS),
-            steps(cell["pair"], ("free", "constrained")),
-            number(
-                max(
-                    (each["pair"] for each in cell["rules"].values() if each["pair"] is not None),
-                    default=None,
-                )
-            ),
-        ]
-        for cell in cells
-    ]
+    rows = []
+    for cell in cells:
+        best = max((it["pair"] for it in cell["rules"].values() if it["pair"] is not None), default=None)
+        pair = steps(cell["pair"], ("free", "constrained"))
+        rows.append([cell["name"], *(steps(cell[kind], DECOMPOSED) for kind in KINDS), pair, number(best)])
     caption = "Percent, free → short → constrained. For pairs, free → constrained, and the best rule"
     return Table(["cell", *_MEASURED, "rule"], rows, caption)

@@ -95,26 +95,12 @@ def penalties(curves: Mapping[str, Json], figure: Figure) -> None:
             _fits(axes, curve)
         for each in curve["bins"]:
             _whisker(axes, each["mass"], each, color=_INK, linewidth=0.9)
-            axes.plot(
-                each["mass"],
-                each["points"],
-                "o",
-                color=_INK,
-                markersize=4,
-                label="mean of a bin, with its count",
-            )
-            _label(
-                axes,
-                f"{each['n']:,}",
-                each["mass"],
-                each["points"] if each["high"] is None else each["high"],
-                3,
-            )
+            mass, points, label = each["mass"], each["points"], "mean of a bin, with its count"
+            axes.plot(mass, points, "o", color=_INK, markersize=4, label=label)
+            _label(axes, f"{each['n']:,}", mass, points if each["high"] is None else each["high"], 3)
         start, end = curve["edges"][0], curve["edges"][-1]
-        axes.set(
-            title=_wrapped(name, _TITLE_WIDTH if len(curves) > 1 else 80),
-            xlim=(start - 0.03 * (end - start), end + 0.03 * (end - start)),
-        )
+        title, margin = _wrapped(name, _TITLE_WIDTH if len(curves) > 1 else 80), 0.03 * (end - start)
+        axes.set(title=title, xlim=(start - margin, end + margin))
         axes.margins(y=0.1)
     figure.supylabel("penalty, points", fontsize=9)
     figure.supxlabel("masked mass at the first token", fontsize=9)
@@ -136,16 +122,8 @@ def _fits(axes: Axes, curve: Json) -> None:
     if levels := curve["step_levels"]:
         heights = levels["below"], levels["above"], levels["above"]
         axes.step((first, curve["step"], last), heights, ":", where="post", color=_GREEN, label="best step")
-    place = axes.get_xaxis_transform()
-    axes.text(
-        curve["knot"],
-        0.98,
-        f"knot {number(curve['knot'], 2)}",
-        transform=place,
-        ha="center",
-        va="top",
-        color=_BLUE,
-    )
+    place, knot = axes.get_xaxis_transform(), curve["knot"]
+    axes.text(knot, 0.98, f"knot {number(knot, 2)}", transform=place, ha="center", va="top", color=_BLUE)
 
 
 def _ribbons(axes: Axes, flows: Sequence[tuple[str, str, int, str]]) -> None:
@@ -153,9 +131,8 @@ def _ribbons(axes: Axes, flows: Sequence[tuple[str, str, int, str]]) -> None:
     tops: list[dict[str, float]] = [{}, {}]
     for side in (0, 1):
         top = 0.0
-        for node in (
-            dict.fromkeys(flow[0] for flow in flows) if side == 0 else sorted({flow[1] for flow in flows})
-        ):
+        nodes = list(dict.fromkeys(flow[1] if side else flow[0] for flow in flows))
+        for node in sorted(nodes) if side else nodes:
             size = sum(flow[2] for flow in flows if flow[side] == node)
             tops[side][node] = top
             axes.plot((side, side), (top, top + size), color=_INK, linewidth=3, solid_capstyle="butt")
@@ -181,9 +158,8 @@ def _panels(figure: Figure, count: int) -> list[Axes]:
 def _wrapped(name: str, width: int) -> str:
     """A cell's name, in lines that break after a slash or at a space where they can."""
     spaced = printable(name).replace("/", "/ ")
-    return textwrap.fill(spaced, width, break_on_hyphens=False, max_lines=4, placeholder="…").replace(
-        "/ ", "/"
-    )
+    lines = textwrap.fill(spaced, width, break_on_hyphens=False, max_lines=4, placeholder="…")
+    return lines.replace("/ ", "/")
 
 
 def _whisker(axes: Axes, at: float, estimate: Json, **style: Any) -> None:
@@ -196,16 +172,7 @@ def _label(axes: Axes, text: str, x: float, y: float, lift: float) -> None:
 
 
 def _legend(figure: Figure) -> None:
-    entries = {
-        label: handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    if entries:
-        figure.legend(
-            entries.values(),
-            entries.keys(),
-            loc="outside upper center",
-            ncols=len(entries) if len(entries) <= 5 else 3,
-            fontsize=8,
-        )
+    found = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in figure.axes)
+    if entries := {label: handle for pairs in found for handle, label in pairs}:
+        across = len(entries) if len(entries) <= 5 else 3
+        figure.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=across, fontsize=8)

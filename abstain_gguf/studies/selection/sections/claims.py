@@ -4,15 +4,11 @@ from collections.abc import Callable
 
 from abstain_gguf.core import Json
 from abstain_gguf.report.document import Block, Heading, Sentence, Table, listed
-from abstain_gguf.report.numbers import MISSING, delta, interval, number, percent, signed
+from abstain_gguf.report.numbers import MISSING, delta, interval, number, percent, signed, with_interval
 from abstain_gguf.studies.selection.analysis.claims import PAPER_KNOT
+from abstain_gguf.studies.selection.analysis.effects import DELTAS
 
-_VERDICTS = {
-    "agrees": "agrees",
-    "disagrees": "disagrees",
-    "too_few_items": "too few items to tell",
-    "not_tested": "not tested here",
-}
+_VERDICTS = {"too_few_items": "too few items to tell", "not_tested": "not tested here"}
 
 
 def _total(ours: Json) -> str:
@@ -25,15 +21,11 @@ def _total(ours: Json) -> str:
 
 
 def _parts(ours: Json) -> str:
-    return f"{ours['cell']}: " + ", ".join(
-        f"{name} {signed(ours[name])}" for name in ("length", "mask", "total")
-    )
+    return f"{ours['cell']}: " + ", ".join(f"{name} {signed(ours[name])}" for name in DELTAS)
 
 
 def _knot(ours: Json) -> str:
-    verdict = {"none": "no bend found", "not_estimable": "not estimable"}.get(
-        ours["verdict"], str(ours["verdict"])
-    )
+    verdict = "no bend found" if ours["verdict"] == "none" else str(ours["verdict"]).replace("_", " ")
     return (
         verdict if ours["knot"] is None else f"{verdict}, knot {number(ours['knot'], 3)} {interval(ours, 2)}"
     )
@@ -54,9 +46,7 @@ _CLAIMS: dict[str, tuple[str, str, Callable[[Json], str]]] = {
     "form_not_judgement": (
         "Repairs fix the form, not the judgement",
         "698 repaired, 545 unreadable, 0 refused",
-        lambda ours: (
-            f"{ours['total']:,} repaired, {ours['unreadable']:,} unreadable, {ours['refused']:,} refused"
-        ),
+        "{total:,} repaired, {unreadable:,} unreadable, {refused:,} refused".format_map,
     ),
     "call_total_positive": ("The total on call items is positive", "in all 6 cells", _total),
     "breakpoint": ("The penalty is flat, then steep, in masked mass", f"knot near {PAPER_KNOT:.3f}", _knot),
@@ -68,7 +58,7 @@ _CLAIMS: dict[str, tuple[str, str, Callable[[Json], str]]] = {
     "language_coefficient": (
         "Language still matters once mass is included",
         "its coefficient is apart from zero",
-        lambda ours: f"{signed(ours['log_odds'], 2)} {interval(ours, 2)} log odds",
+        lambda ours: f"{with_interval(ours, 'log_odds')} log odds",
     ),
     "gold_first": (
         "A limit: MetaTool lists the gold tool first",
@@ -91,16 +81,8 @@ def claims(found: Json) -> list[Block]:
     rows = []
     for each in found["table"]:
         claim, paper, write = _CLAIMS[each["claim"]]
-        rows.append(
-            [claim, paper, write(each["ours"]) if each["ours"] else MISSING, _VERDICTS[each["verdict"]]]
-        )
-    return [
-        Heading("The paper's claims"),
-        Sentence(scope, "warning" if others else "plain"),
-        Table(
-            ["claim", "paper", "ours", "verdict"],
-            rows,
-            "Repair, Not Improvement (Lee, arXiv 2608.13959)",
-            labels=4,
-        ),
-    ]
+        ours = write(each["ours"]) if each["ours"] else MISSING
+        rows.append([claim, paper, ours, _VERDICTS.get(each["verdict"], each["verdict"])])
+    caption = "Repair, Not Improvement (Lee, arXiv 2608.13959)"
+    table = Table(["claim", "paper", "ours", "verdict"], rows, caption, labels=4)
+    return [Heading("The paper's claims"), Sentence(scope, "warning" if others else "plain"), table]

@@ -1,32 +1,28 @@
 """The report's sections that set cells against each other: languages, and models on the same items."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from abstain_gguf.core import Json
 from abstain_gguf.report.document import Block, Heading, Sentence, Table
-from abstain_gguf.report.numbers import delta, interval, number, p_value, signed
+from abstain_gguf.report.numbers import delta, number, p_value, with_interval
 from abstain_gguf.stats.resampling import direction
-from abstain_gguf.studies.selection.analysis.comparison import ALL_PAIRS_UP_TO
+from abstain_gguf.studies.selection.analysis.pooling import ALL_PAIRS_UP_TO
 from abstain_gguf.studies.selection.rows import KINDS
 
 
-def languages(language: Json) -> list[Block]:
+def languages(language: Json) -> Iterator[Block]:
     """Both language tests."""
-    found: list[Block] = [Heading("Language")]
+    yield Heading("Language")
     if "reason" in language:
-        return [*found, Sentence(f"The language tests are not estimable: {language['reason']}.")]
-    reference = language["reference"]
+        yield Sentence(f"The language tests are not estimable: {language['reason']}.")
     for test in language["tests"]:
         rows = [_gap(f"{each['model']}, {each['suite']}", each, each["p_holm"]) for each in test["by_model"]]
         if len(rows) > 1:
             rows.append(_gap("together", test["within_items"], test["within_items"]["p"]))
-        columns = ["model", "n", reference, test["lang"], "difference", "p"]
         caption = "The enum's failures in percent, on abstain items that free gets right in both languages"
-        found.append(Table(columns, rows, caption))
-        if len(rows) > 1:
-            found.append(Sentence("Each model's p has Holm's correction.", "note"))
-        found.append(_regression(test["regression"], f"{test['lang']}, against {reference}"))
-    return found
+        yield Table(["model", "n", language["reference"], test["lang"], "difference", "p"], rows, caption)
+        yield from [Sentence("Each model's p has Holm's correction.", "note")] if len(rows) > 1 else ()
+        yield _regression(test["regression"], f"{test['lang']}, against {language['reference']}")
 
 
 def comparisons(found: Sequence[Json]) -> list[Block]:
@@ -48,16 +44,9 @@ def comparisons(found: Sequence[Json]) -> list[Block]:
         "* differs from zero after Holm's correction within its comparison. Where more than "
         f"{ALL_PAIRS_UP_TO} cells share a suite and language, each is compared only with the first."
     )
-    return [
-        Heading("Paired comparisons"),
-        Table(
-            ["cells", "condition", "items", *KINDS],
-            rows,
-            "Difference in accuracy on the same items, in points",
-            labels=2,
-        ),
-        Sentence(key, "note"),
-    ]
+    caption = "Difference in accuracy on the same items, in points"
+    table = Table(["cells", "condition", "items", *KINDS], rows, caption, labels=2)
+    return [Heading("Paired comparisons"), table, Sentence(key, "note")]
 
 
 def _gap(name: str, gap: Json, p: float | None) -> list[str]:
@@ -67,12 +56,7 @@ def _gap(name: str, gap: Json, p: float | None) -> list[str]:
 def _regression(regression: Json, language: str) -> Block:
     if "reason" in regression:
         return Sentence(f"The regression of breakage is not estimable: {regression['reason']}.")
-    rows = [
-        [name, f"{signed(term['log_odds'], 2)} {interval(term, 2)}", p_value(term["p"])]
-        for name, term in (
-            (language, regression["language"]),
-            ("masked mass, from 0 to 1", regression["mass"]),
-        )
-    ]
+    terms = {language: regression["language"], "masked mass, from 0 to 1": regression["mass"]}
+    rows = [[name, with_interval(term, "log_odds"), p_value(term["p"])] for name, term in terms.items()]
     caption = f"Logistic regression of breakage, with a term for each model (n={regression['n']:,})"
     return Table(["term", "log odds", "p"], rows, caption)

@@ -1,11 +1,11 @@
 """The report's section on where the errors gather."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from abstain_gguf.core import Json
 from abstain_gguf.datasets.load import READERS
-from abstain_gguf.report.document import Block, Heading, Sentence, Table, as_detail, table_if_any
-from abstain_gguf.report.numbers import count, number
+from abstain_gguf.report.document import Block, Heading, Sentence, Table, as_detail
+from abstain_gguf.report.numbers import amounts, count, number
 from abstain_gguf.studies.selection.sections.accuracy import FEW_CELLS
 
 _BRIEF_ROWS = 5
@@ -16,67 +16,35 @@ def mistakes(cells: Sequence[Json]) -> list[Block]:
     """False calls, confusions and gold position for each cell. They matter most on users' own tools."""
     found: list[Block] = []
     for cell in cells:
-        tables = [*_false_calls(cell), *_confusion(cell), *_positions(cell)]
-        found += [Heading(cell["name"], level=2), *tables] if tables and len(cells) > 1 else tables
+        if tables := [block for block in _tables(cell) if getattr(block, "rows", True)]:
+            found += [Heading(cell["name"], level=2), *tables] if len(cells) > 1 else tables
     found = [Heading("Mistakes"), *found] if found else []
     own = len(cells) <= FEW_CELLS and all(cell["suite"] not in READERS for cell in cells)
     return found if own else as_detail(found)
 
 
-def _false_calls(cell: Json) -> list[Block]:
-    rows = [
-        [each["tool"], *_counts(each["offered"], *each["calls"].values())] for each in cell["false_calls"]
-    ]
-    caption = "Tools that attract false calls on abstain items"
-    caption += _cut(cell["false_calls"])
-    return (
-        [Table(["tool", "offered", *cell["conditions"]], rows[:_ROWS], caption, brief=_BRIEF_ROWS)]
-        if rows
-        else []
+def _tables(cell: Json) -> Iterator[Block]:
+    word, ran = cell["abstain_word"], cell["conditions"]
+    rows = [[it["tool"], *amounts(it["offered"], *it["calls"].values())] for it in cell["false_calls"]]
+    yield _top(["tool", "offered", *ran], rows, "Tools that attract false calls on abstain items", 1)
+    rows = []
+    for each in cell["confusion"]:
+        answer = each["tool"] or (word if each["reading"] == "abstain" else f"({each['reading']})")
+        rows.append([each["gold"] or word, answer, *amounts(each["items"], *each["count"].values())])
+    yield _top(["gold", "answer", "of", *ran], rows, "Confusion table of the commonest wrong answers", 2)
+    rows = []
+    for each in cell["positions"]:
+        span = " to ".join(dict.fromkeys(str(each[end]) for end in ("from", "to")))
+        rows.append([span, f"{each['n']:,}", *map(number, each["accuracy"].values())])
+    yield Table(
+        ["position", "n", *ran], rows, "Accuracy by the gold tool's position, in percent", detail=True
     )
-
-
-def _confusion(cell: Json) -> list[Block]:
-    word = cell["abstain_word"]
-    rows = [
-        [
-            each["gold"] or word,
-            each["tool"] or (word if each["reading"] == "abstain" else f"({each['reading']})"),
-            *_counts(each["items"], *each["count"].values()),
-        ]
-        for each in cell["confusion"][:_ROWS]
-    ]
-    columns, caption = (
-        ["gold", "answer", "of", *cell["conditions"]],
-        "Confusion table of the commonest wrong answers" + _cut(cell["confusion"]),
-    )
-    return [Table(columns, rows, caption, labels=2, brief=_BRIEF_ROWS)] if rows else []
-
-
-def _positions(cell: Json) -> list[Block]:
-    rows = [
-        [
-            str(each["from"]) if each["from"] == each["to"] else f"{each['from']} to {each['to']}",
-            f"{each['n']:,}",
-            *map(number, each["accuracy"].values()),
-        ]
-        for each in cell["positions"]
-    ]
-    found = table_if_any(
-        ["position", "n", *cell["conditions"]], rows, "Accuracy by the gold tool's position, in percent"
-    )
-    found = as_detail(found)
-    if cell["several_right"]:
-        several = (
-            f"On {count(cell['several_right'], 'item')} several tools are right, and any of them counts."
+    if several := cell["several_right"]:
+        yield Sentence(
+            f"On {count(several, 'item')} several tools are right, and any of them counts.", "note"
         )
-        found.append(Sentence(several, "note"))
-    return found
 
 
-def _cut(rows: Sequence[Json]) -> str:
-    return f" ({len(rows):,} in all)" if len(rows) > _ROWS else ""
-
-
-def _counts(*amounts: int) -> list[str]:
-    return [f"{amount:,}" for amount in amounts]
+def _top(columns: Sequence[str], rows: Sequence[Sequence[str]], caption: str, labels: int) -> Table:
+    caption += f" ({len(rows):,} in all)" if len(rows) > _ROWS else ""
+    return Table(columns, rows[:_ROWS], caption, labels, brief=_BRIEF_ROWS)

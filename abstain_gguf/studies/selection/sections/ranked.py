@@ -1,6 +1,6 @@
 """The report's section on whole-label probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import cycle
 
@@ -9,6 +9,7 @@ lazy import matplotlib.figure
 from abstain_gguf.core import Json
 from abstain_gguf.report.document import Block, Figure, Heading, Sentence, Table, as_detail
 from abstain_gguf.report.numbers import MISSING, delta, interval, number, rate
+from abstain_gguf.studies.selection.rows import KINDS
 
 _KEY = (
     "`ranked` takes the likeliest whole label. Missed is the share of items on which the enum, token by "
@@ -19,72 +20,38 @@ _OUTCOMES = {"false_calls": "false calls", "right_calls": "right calls", "wrong_
 _MARKERS = "osD^vP"
 
 
-def blocks(cells: Sequence[Json]) -> list[Block]:
+def blocks(cells: Sequence[Json]) -> Iterator[Block]:
     """A table for all cells that have label probabilities, and each one's curve as detail."""
-    ranked = [cell for cell in cells if cell.get("ranked")]
-    if not ranked:
-        return []
-    usable = [cell for cell in ranked if "reason" not in cell["ranked"]]
-    found: list[Block] = [Heading("Whole-label probabilities")]
-    found += [
-        Sentence(f"The label probabilities of {cell['name']} are left out: {reason}.", "warning")
-        for cell in ranked
-        if (reason := cell["ranked"].get("reason"))
-    ]
-    if usable:
-        found += [_summary(usable), Sentence(_KEY, "note"), *as_detail(_against_enum(usable))]
-    for index, cell in enumerate(usable, 1):
-        if cell["ranked"]["curve"]:
-            found += as_detail(_boundary(cell["name"], cell["ranked"], index))
-    return found
-
-
-def _summary(cells: Sequence[Json]) -> Table:
-    rows = []
-    for cell in cells:
-        accuracy, auroc = cell["ranked"]["accuracy"], cell["ranked"]["auroc"]
-        missed = cell["ranked"]["masking_missed"]
-        rows.append(
-            [
-                cell["name"],
-                *(number(accuracy[kind]["percent"]) for kind in ("abstain", "call")),
-                rate(missed),
-                MISSING if auroc["value"] is None else f"{number(auroc['value'], 2)} {interval(auroc, 2)}",
-            ]
-        )
-    return Table(["cell", "abstain", "call", "missed", "AUROC"], rows, "Accuracy of `ranked`, in percent")
-
-
-def _against_enum(cells: Sequence[Json]) -> list[Block]:
-    rows = [
-        [cell["name"], delta(gain["abstain"]), delta(gain["call"]), number(cell["ranked"]["largest_cut"], 4)]
-        for cell in cells
-        if (gain := cell["ranked"]["against_enum"])
-    ]
+    if not (ranked := {cell["name"]: cell["ranked"] for cell in cells if cell.get("ranked")}):
+        return
+    yield Heading("Whole-label probabilities")
+    rows, gains, curves = [], [], []
+    for name, each in ranked.items():
+        if reason := each.get("reason"):
+            yield Sentence(f"The label probabilities of {name} are left out: {reason}.", "warning")
+            continue
+        auroc, accuracies = each["auroc"], (number(each["accuracy"][kind]["percent"]) for kind in KINDS)
+        area = MISSING if auroc["value"] is None else f"{number(auroc['value'], 2)} {interval(auroc, 2)}"
+        rows.append([name, *accuracies, rate(each["masking_missed"]), area])
+        if gain := each["against_enum"]:
+            gains.append([name, delta(gain["abstain"]), delta(gain["call"]), number(each["largest_cut"], 4)])
+        curves += as_detail(_boundary(name, each, len(rows)) if each["curve"] else ())
+    yield Table(["cell", *KINDS, "missed", "AUROC"], rows, "Accuracy of `ranked`, in percent")
+    yield from [Sentence(_KEY, "note")] if rows else ()
     caption = "`ranked` less `constrained` in points, and the most probability that any item left unscored"
-    return [Table(["cell", "abstain", "call", "largest cut"], rows, caption)] if rows else []
+    yield Table(["cell", *KINDS, "largest cut"], gains, caption, detail=True)
+    yield from curves
 
 
-def _boundary(name: str, ranked: Json, index: int) -> list[Block]:
-    keys = ("false_calls", "right_calls", "right_calls_on_curve")
-    marks = [[condition, *(number(mark[key]) for key in keys)] for condition, mark in ranked["marks"].items()]
-    found: list[Block] = [
-        Heading(f"False calls against right calls: {name}", level=2),
-        Figure(
-            f"calls-{index}",
-            "Each point of the curve is a threshold on P(None). Up and to the left is better.",
-            partial(_draw, ranked),
-            size=(6.0, 3.6),
-        ),
-        Table(
-            ["condition", "false calls", "right calls", "on the curve"],
-            marks,
-            "Percent. On the curve: the right calls of a threshold with no more false calls, in hindsight",
-        ),
-    ]
+def _boundary(name: str, ranked: Json, index: int) -> Iterator[Block]:
+    yield Heading(f"False calls against right calls: {name}", level=2)
+    caption = "Each point of the curve is a threshold on P(None). Up and to the left is better."
+    yield Figure(f"calls-{index}", caption, partial(_draw, ranked), size=(6.0, 3.6))
+    marks = [[condition, *map(number, mark.values())] for condition, mark in ranked["marks"].items()]
+    caption = "Percent. On the curve: the right calls of a threshold with no more false calls, in hindsight"
+    yield Table(["condition", "false calls", "right calls", "on the curve"], marks, caption)
     if ranked["calibration"]["threshold"] is not None:
-        found.append(held_out_table(ranked["calibration"]))
-    return found
+        yield held_out_table(ranked["calibration"])
 
 
 def _draw(ranked: Json, figure: matplotlib.figure.Figure) -> None:
@@ -105,8 +72,6 @@ def held_out_table(found: Json) -> Table:
     if found["enum"]:
         rows.append(["plain enum", *(rate(found["enum"][key]) for key in _OUTCOMES)])
         rows.append(["difference", *(delta(found["change"][key]) for key in _OUTCOMES)])
-    caption = (
-        f"On held-out {found['unit']}s, at a bound of {100 * found['max_false_calls']:g}%: "
-        "percent, with 95% intervals"
-    )
+    bound = f"{100 * found['max_false_calls']:g}%"
+    caption = f"On held-out {found['unit']}s, at a bound of {bound}: percent, with 95% intervals"
     return Table(["decoding", *_OUTCOMES.values()], rows, caption)

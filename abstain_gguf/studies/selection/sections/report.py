@@ -1,6 +1,6 @@
 """The study's part of the report: the findings, the tables behind them, and what to ship."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
@@ -43,33 +43,24 @@ def report_sections(report: Json) -> list[Block]:
     ]
 
 
-def _advice(cells: Sequence[Json]) -> list[Block]:
+def _advice(cells: Sequence[Json]) -> Iterator[Block]:
     """Cells with the same advice share it. Of many cells, the default report gives only the verdicts."""
     lead = None if len(cells) <= accuracy.FEW_CELLS else 1
     advised: dict[str, list[Json]] = {}
     for cell in cells:
         advised.setdefault(" ".join(cell["advice"][:lead]), []).append(cell)
-    found: list[Block] = [Heading("What to ship")]
+    yield Heading("What to ship")
     for text, group in advised.items():
-        names = listed([cell["name"] for cell in group])
-        found.append(Sentence(f"{names}: {text}" if len(cells) > 1 else text, "finding"))
-        reasons = {
-            cell["name"]: " ".join(cell["advice"][1:]) for cell in group if lead and cell["advice"][1:]
-        }
-        found += [Sentence(f"{name}: {reason}", "note", detail=True) for name, reason in reasons.items()]
-    return found
+        yield Sentence(f"{listed([it['name'] for it in group])}: " * (len(cells) > 1) + text, "finding")
+        for cell in (cell for cell in group if lead and cell["advice"][1:]):
+            yield Sentence(f"{cell['name']}: {' '.join(cell['advice'][1:])}", "note", detail=True)
 
 
 def _notes(cell: Json) -> list[str]:
-    notes: list[str] = cell["notes"]
-    if cell["shared_lists"]:
-        notes = [*notes, f"The items of {cell['suite']} share tool lists, so intervals resample whole lists."]
-    always_first = [(each["from"], each["to"]) for each in cell["positions"]] == [(1, 1)] and cell["call"][
-        "n"
-    ] > 5
+    notes, suite = list(cell["notes"]), cell["suite"]
+    always_first = [each["to"] for each in cell["positions"]] == [1] and cell["call"]["n"] > 5
     if always_first and not any("first" in note or "position" in note for note in notes):
-        return [
-            *notes,
-            f"In {cell['suite']} the gold tool is always first, which rewards a bias to that place.",
-        ]
+        notes.append(f"In {suite} the gold tool is always first, which rewards a bias to that place.")
+    if cell["shared_lists"]:
+        notes.append(f"The items of {suite} share tool lists, so intervals resample whole lists.")
     return notes

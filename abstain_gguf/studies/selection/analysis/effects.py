@@ -1,4 +1,4 @@
-"""Judging better or just calling more often: sensitivity and criterion under each condition."""
+"""The enum's effect: on accuracy, split into length and mask, and on judgement against calling more often."""
 
 from typing import Any
 
@@ -8,12 +8,23 @@ from scipy.special import ndtri
 
 from abstain_gguf.core import Json
 from abstain_gguf.stats.clustering import coarsest
-from abstain_gguf.stats.resampling import DRAWS, SEED, Floats, percentile_bounds, resampled_totals
-from abstain_gguf.studies.selection.rows import clusters_of, conditions_of
+from abstain_gguf.stats.resampling import (
+    DRAWS,
+    SEED,
+    Floats,
+    no_delta,
+    paired_deltas,
+    percentile_bounds,
+    rates,
+    resampled_totals,
+)
+from abstain_gguf.studies.frame import seeds_of
+from abstain_gguf.studies.selection.rows import DECOMPOSED, clusters_of, conditions_of
 
 _MIN_READABLE = 10
 _HALF_ITEMS = np.random.default_rng(SEED + 1).gamma(0.5, size=(DRAWS, 8))  # four outcomes in two conditions
 MEASURES = ("sensitivity", "criterion")
+DELTAS = {"length": ("short", "free"), "mask": ("constrained", "short"), "total": ("constrained", "free")}
 
 
 def boundary(rows: pd.DataFrame) -> Json:
@@ -80,3 +91,27 @@ def _shift_bounds(totals: Floats, sizes: Any) -> list[Json]:
         {"low": float(low), "high": float(high), "p": min(1.0, (1 + 2 * int(tail)) / (1 + DRAWS))}
         for low, high, tail in zip(lows, highs, tails, strict=True)
     ]
+
+
+def decompose(cell: pd.DataFrame, kind: str) -> Json:
+    """The accuracies and deltas on a cell's abstain items or on its call items."""
+    ran = conditions_of(cell)
+    chosen = cell["kind"].to_numpy() == kind
+    correct = {name: cell[f"{name}_correct"].to_numpy()[chosen] for name in ran}
+    clusters, seeds = clusters_of(cell)[chosen], seeds_of(cell)
+    differences = {
+        name: correct[after] - correct[before]
+        for name, (after, before) in DELTAS.items()
+        if after in ran and before in ran
+    }
+    deltas = paired_deltas(differences, clusters, seeds)
+    intervals = rates(correct, clusters, seeds)
+    return {
+        "n": len(set(cell["id"].to_numpy()[chosen])),
+        "accuracy": dict.fromkeys(DECOMPOSED) | {name: each["percent"] for name, each in intervals.items()},
+        "interval": intervals,
+        "delta": {
+            name: deltas.get(name) or no_delta(f"it needs {before} and {after}")
+            for name, (after, before) in DELTAS.items()
+        },
+    }
