@@ -83,7 +83,7 @@ def test_a_hash_is_remembered_until_the_bytes_change(cache, tmp_path, monkeypatc
 
 def test_a_warm_start_imports_nothing_heavy(smollm2):
     code = (
-        "import sys; from abstain_gguf.models.resolve import resolve_model; import abstain_gguf.datasets.load;"
+        "import sys, abstain_gguf.datasets.load; from abstain_gguf.models.resolve import resolve_model;"
         "resolve_model('smollm2-135m'); print({'huggingface_hub', 'numpy', 'pandas'} & sys.modules.keys())"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
