@@ -33,7 +33,7 @@ def _parts(content: Any) -> Any:
 class _Message(BaseModel):
     role: Annotated[
         Literal["system", "user", "assistant", "tool"],
-        BeforeValidator(lambda role: str(role).lower().replace("developer", "system")),
+        BeforeValidator(lambda role: str(role).strip().lower().replace("developer", "system")),
     ]
     content: Annotated[list[_Text], BeforeValidator(_parts)] = []
     tool_calls: list[_Call] | None = None

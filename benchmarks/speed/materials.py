@@ -32,8 +32,10 @@ def server():
         off = [
             f"-DLLAMA_{name}=OFF" for name in ("USE_PREBUILT_UI", "OPENSSL", "BUILD_TESTS", "BUILD_EXAMPLES")
         ]
+        # As in scripts/llama-build.cmake, or it would crash on a CPU with AMX.
+        flags = ["-DCMAKE_CXX_FLAGS=-fno-tree-dse -fno-dse"] if sys.platform == "linux" else []
         for words in (
-            ["-S", source(), "-B", WORK / "server", "-DCMAKE_BUILD_TYPE=Release", *off],
+            ["-S", source(), "-B", WORK / "server", "-DCMAKE_BUILD_TYPE=Release", *off, *flags],
             ["--build", WORK / "server", "--target", "llama-server", "-j", str(os.cpu_count())],
         ):
             subprocess.run(["cmake", *words], check=True, stdout=sys.stderr)
