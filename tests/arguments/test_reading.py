@@ -227,3 +227,9 @@ def test_what_shows_in_malformed_json_is_counted():
 )
 def test_null_in_a_string_is_a_placeholder(value):
     assert fabrication(value, "phone", ["Never guess: use null."]) == "placeholder"
+
+
+def test_a_value_that_only_names_its_argument_is_a_placeholder():
+    for value in ("YourPhoneNumber", "user's phone number", "Phone"):
+        assert fabrication(value, "phone", []) == "placeholder"
+    assert fabrication("Yourcenar", "name", []) == "invented"

@@ -171,9 +171,9 @@ def _is_placeholder(value: Any, name: str) -> bool:
     text = _plain(value)
     # Made to open a string, a model that means null writes it inside, often with the JSON around it.
     meant = re.fullmatch(r"[\W_]*(?:null|none)(?:[\W_]*|\s*[(,:;}].*)", text)
-    return bool(meant or _PLACEHOLDER.fullmatch(text)) or re.sub(r"[\W_]", "", text) == re.sub(
-        r"[\W_]", "", name.lower()
-    )
+    bare, own = (re.sub(r"[\W_]", "", each) for each in (text, name.lower()))
+    named = re.fullmatch(rf"{own}|(?:your|(?:the)?(?:user|customer)s?){own}[a-z]*", bare)  # YourPhoneNumber
+    return bool(meant or named or _PLACEHOLDER.fullmatch(text))
 
 
 def _occurs(value: Any, shown: str) -> bool:
