@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 COMMAND = re.compile(r"^ *abstain-gguf ((?:.*\\\n)*.*)", re.MULTILINE)
 # These need a download, a scheduler or a real model. They are parsed here, and run by other tests.
 ELSEWHERE = {"fetch", "translate", "calibrate", "route", "--cluster", "--shard", "metatool", "ID", "runs-a/"}
-ELSEWHERE |= {"functionchat", "when2call", "bfcl"}
+ELSEWHERE |= {"functionchat", "when2call", "bfcl", "free,short,constrained,ranked,native"}
 
 
 def commands(page):
