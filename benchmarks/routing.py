@@ -29,7 +29,7 @@ from abstain_gguf.routing.router import Router
 
 TOOLS = 20
 WARM_UP = 2
-THRESHOLD = 0.3  # about what `calibrate --max-false-calls 0.1` gives for the English runs in results/
+THRESHOLD = 0.3  # about what `calibrate --max-false-calls 0.1` gives SmolLM2 in English
 
 Contender = Callable[[Sequence[str]], object]
 

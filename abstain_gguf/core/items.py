@@ -32,9 +32,8 @@ class Item:
     tools: tuple[Tool, ...]
     gold: str | None  # None when no tool fits
     accept: tuple[str, ...] = ()  # other tools that are just as right
-    expected: Json | None = field(
-        default=None, hash=False
-    )  # each scored argument, or None if it is not given
+    # Each scored argument, or None if it is not given.
+    expected: Json | None = field(default=None, hash=False)
 
     @property
     def request(self) -> str:

@@ -16,19 +16,35 @@ class Language(NamedTuple):
     scripts: tuple[str, ...] = ("LATIN",)
 
 
-_NAMES = {
-    "LATIN": "cs Czech, de German, en English, es Spanish, fr French, id Indonesian, it Italian, nl Dutch, "
-    "pl Polish, pt Portuguese, sv Swedish, sw Swahili, tr Turkish, vi Vietnamese",
-    **{"ARABIC": "ar Arabic, fa Persian", "CYRILLIC": "ru Russian, uk Ukrainian", "DEVANAGARI": "hi Hindi"},
-    **{"BENGALI": "bn Bengali", "GREEK": "el Greek", "HEBREW": "he Hebrew", "TAMIL": "ta Tamil"},
-    **{"THAI": "th Thai", "HANGUL": "ko Korean", "CJK": "zh Chinese", "HIRAGANA KATAKANA CJK": "ja Japanese"},
-}
 LANGUAGES = {
-    code: Language(name, tuple(scripts.split()))
-    for scripts, names in _NAMES.items()
-    for code, name in map(str.split, names.split(", "))
+    "ar": Language("Arabic", ("ARABIC",)),
+    "bn": Language("Bengali", ("BENGALI",)),
+    "cs": Language("Czech", ("LATIN",)),
+    "de": Language("German", ("LATIN",)),
+    "el": Language("Greek", ("GREEK",)),
+    "en": Language("English", ("LATIN",)),
+    "es": Language("Spanish", ("LATIN",)),
+    "fa": Language("Persian", ("ARABIC",)),
+    "fr": Language("French", ("LATIN",)),
+    "he": Language("Hebrew", ("HEBREW",)),
+    "hi": Language("Hindi", ("DEVANAGARI",)),
+    "id": Language("Indonesian", ("LATIN",)),
+    "it": Language("Italian", ("LATIN",)),
+    "ja": Language("Japanese", ("HIRAGANA", "KATAKANA", "CJK")),
+    "ko": Language("Korean", ("HANGUL",)),
+    "nl": Language("Dutch", ("LATIN",)),
+    "pl": Language("Polish", ("LATIN",)),
+    "pt": Language("Portuguese", ("LATIN",)),
+    "ru": Language("Russian", ("CYRILLIC",)),
+    "sv": Language("Swedish", ("LATIN",)),
+    "sw": Language("Swahili", ("LATIN",)),
+    "ta": Language("Tamil", ("TAMIL",)),
+    "th": Language("Thai", ("THAI",)),
+    "tr": Language("Turkish", ("LATIN",)),
+    "uk": Language("Ukrainian", ("CYRILLIC",)),
+    "vi": Language("Vietnamese", ("LATIN",)),
+    "zh": Language("Chinese", ("CJK",)),
 }
-
 _SPELLINGS = {language.name.lower(): code for code, language in LANGUAGES.items()}
 _SPELLINGS |= {"eng": "en", "영어": "en", "kor": "ko", "kr": "ko", "한국어": "ko"}
 _CODE = re.compile(r"([a-z]{2,3})(-[a-z0-9]{2,8}){0,3}")

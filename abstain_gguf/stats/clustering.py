@@ -20,9 +20,8 @@ def ways(clusters: ArrayLike) -> list[Codes]:
     labels = np.asarray(clusters)
     found = dict(enumerate(map(cluster_codes, labels.T if labels.ndim == 2 else [labels])))
     for inner, outer in permutations(list(found), 2):
-        if {inner, outer} <= found.keys() and _count(crossing([found[inner], found[outer]])) == _count(
-            found[inner]
-        ):
+        both = [found[at] for at in (inner, outer) if at in found]
+        if len(both) == 2 and _count(crossing(both)) == _count(found[inner]):
             del found[inner]
     return sorted(found.values(), key=lambda codes: -int((np.bincount(codes) ** 2).sum()))
 

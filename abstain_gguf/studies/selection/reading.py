@@ -51,7 +51,8 @@ def read_answer(
         return Reading("tool", text)
     text = without_thinking(open_thought(prompt) + text)
     found = _own_mentions(text, tools, abstain_word, prompt)
-    if not found or not _own_mentions(without_copied_lines(text, prompt), tools, abstain_word, prompt):
+    own = without_copied_lines(text, prompt) if found else text
+    if not found or (own != text and not _own_mentions(own, tools, abstain_word, prompt)):
         return _UNREADABLE
     first_start, first = found[0]
     if first == abstain_word:
