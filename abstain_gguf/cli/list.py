@@ -33,7 +33,7 @@ def command(path: Path | None) -> None:
 
 
 def _inventory(folder: Path) -> Iterator[Block]:
-    for kind, own in (("model", ()), ("suite", BUILTIN)):
+    for kind, own in (("model", ()), ("embedder", ()), ("suite", BUILTIN)):
         named = [each for each in entries().values() if each.kind == kind]
         rows = [(name, "yes", "MIT", "") for name in own]
         rows += [(it.name, "yes" if it.on_disk else "no", it.licence, size(it.size)) for it in named]

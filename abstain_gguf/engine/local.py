@@ -11,8 +11,9 @@ from abstain_gguf.engine.llama.prompter import Prompter
 from abstain_gguf.engine.scheduling.caches import Cache
 from abstain_gguf.engine.scheduling.ranker import Ranker
 from abstain_gguf.engine.scheduling.walker import Walker
+from abstain_gguf.engine.scheduling.weigher import Weigher
 from abstain_gguf.engine.scheduling.writer import Writer
-from abstain_gguf.engine.tasks import Chat, Generate, Task
+from abstain_gguf.engine.tasks import Chat, Generate, Task, Weigh
 from abstain_gguf.engine.tokens import shared_length
 
 
@@ -42,7 +43,7 @@ class LocalEngine:
         return self.prompter.render(chat)
 
     def run(self, tasks: Sequence[Task], *, like: Sequence[Chat] = ()) -> Sequence[Any]:
-        """A `Generation` or `Ranking` for each task.
+        """A result for each task.
 
         Logits depend slightly on how tokens were batched, so no call builds on what an earlier one left.
         Only the start that the chats in `like` share is remembered, and that is always decoded by itself.
@@ -61,10 +62,12 @@ class LocalEngine:
                 self.on_progress(sum(state.result is not None for state in states) / len(states))
         return [state.result for state in states]
 
-    def _state(self, task: Task, prompt: str) -> Writer | Ranker:
+    def _state(self, task: Task, prompt: str) -> Writer | Ranker | Weigher:
         vocabulary = self.prompter.vocabulary
         if isinstance(task, Generate):
             return Writer(task, prompt, vocabulary)
+        if isinstance(task, Weigh):
+            return Weigher(prompt, self.prompter.labels(task).values())
         return Ranker(task, prompt, self.prompter.labels(task), vocabulary)
 
     def close(self) -> None:

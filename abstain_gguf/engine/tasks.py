@@ -42,7 +42,15 @@ class Rank:
     labels: tuple[str, ...]  # the last one is never cut, however unlikely
 
 
-type Task = Generate | Rank
+@dataclass(frozen=True)
+class Weigh:
+    """The log-probability that the reply starts with each of some words. Their first tokens must differ."""
+
+    chat: Chat
+    labels: tuple[str, ...]
+
+
+type Task = Generate | Rank | Weigh
 
 
 @dataclass(frozen=True)
@@ -94,4 +102,4 @@ class Engine(Protocol):
         """The prompt as the model sees it."""
 
     def run(self, tasks: Sequence[Task]) -> Sequence[Any]:
-        """A `Generation` or `Ranking` for each task, in order. The tasks run as one batch."""
+        """A result for each task, in order. The tasks run as one batch."""

@@ -75,12 +75,12 @@ def _find(entry: Entry, pin: Pin, folder: Path) -> Path:
 def _download(entry: Entry, pin: Pin, scratch: Path) -> None:
 
     place = entry.repo, entry.revision, str(PurePosixPath(entry.folder, pin.path))
-    if entry.kind == "model" and (copy := download.in_hub_cache(*place)) and _matches(copy, pin):
+    if entry.kind != "suite" and (copy := download.in_hub_cache(*place)) and _matches(copy, pin):
         shutil.copyfile(copy, scratch)
         return
     print(f"Downloading {pin.path} of {entry.name} ({pin.size:,} bytes)", file=sys.stderr)
     try:
-        (download.from_hub if entry.kind == "model" else download.from_github)(*place, scratch)
+        (download.from_github if entry.kind == "suite" else download.from_hub)(*place, scratch)
     except download.DownloadError as error:
         raise AbstainError(
             f"{error} Or get the files on another machine and run: abstain-gguf fetch {entry.name} --from DIR"

@@ -13,6 +13,8 @@ from abstain_gguf.models.cache import cache_dir
 QUANTS = ("bf16", "q8_0", "q4_0")
 DEFAULT_QUANT = "q8_0"
 
+type Kind = Literal["model", "embedder", "suite"]
+
 
 @dataclass(frozen=True)
 class Pin:
@@ -25,10 +27,10 @@ class Pin:
 
 @dataclass(frozen=True)
 class Entry:
-    """A model or suite, and where its files are published and kept."""
+    """A chat model, embedder or suite, and where its files are published and kept."""
 
     name: str
-    kind: Literal["model", "suite"]
+    kind: Kind
     repo: str
     revision: str
     licence: str
@@ -74,6 +76,8 @@ def entries() -> Mapping[str, Entry]:
             ]
         else:
             found.append(entry)
+    for name, table in lock["embedders"].items():
+        found.append(_entry(name, "embedder", table | {"quant": DEFAULT_QUANT}))
     found += [_entry(name, "suite", table) for name, table in lock["suites"].items()]
     return {entry.name: entry for entry in found}
 
@@ -88,7 +92,13 @@ def find_entry(name: str) -> Entry | None:
 def chosen_entries(names: Sequence[str], quants: Sequence[str]) -> list[Entry]:
     """What `fetch` is to get. No names mean the defaults, or with `quants`, those that are converted."""
     chosen = (
-        [] if names else [each for each in entries().values() if each.default and (each.quant or not quants)]
+        []
+        if names
+        else [
+            each
+            for each in entries().values()
+            if each.default and (not quants or (each.quant and each.kind == "model"))
+        ]
     )
     for name in names:
         if (entry := find_entry(name)) is None:
@@ -102,11 +112,11 @@ def chosen_entries(names: Sequence[str], quants: Sequence[str]) -> list[Entry]:
 
 
 def _variants(entry: Entry, quants: Sequence[str]) -> list[Entry]:
-    if not (quants and entry.quant):
+    if not (quants and entry.quant and entry.kind == "model"):
         return [entry]
     return [other for other in entries().values() if other.files == entry.files and other.quant in quants]
 
 
-def _entry(name: str, kind: Literal["model", "suite"], table: dict[str, Any]) -> Entry:
+def _entry(name: str, kind: Kind, table: dict[str, Any]) -> Entry:
     files = tuple(Pin(**pin) for pin in table.pop("files"))
     return Entry(name=name, kind=kind, files=files, **table)

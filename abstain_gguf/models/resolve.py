@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from abstain_gguf.core import InputError
 from abstain_gguf.models.cache import remember_location, remembered_hash
 from abstain_gguf.models.fetch import fetch, fetch_unpinned
-from abstain_gguf.models.lock import entries, find_entry
+from abstain_gguf.models.lock import Kind, entries, find_entry
 
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*):([^\\]+)")
 _FIRST_PART = re.compile(r"-00001-of-(\d{5})\.gguf$")
@@ -23,9 +23,9 @@ class ModelFile:
     sha256: str
 
 
-def resolve_model(spec: str | Path) -> ModelFile:
+def resolve_model(spec: str | Path, kind: Kind = "model") -> ModelFile:
     """The model for a name in the lock file, a path, or `REPO:FILE`. It is fetched if need be."""
-    if isinstance(spec, str) and (entry := find_entry(spec)) and entry.kind == "model":
+    if isinstance(spec, str) and (entry := find_entry(spec)) and entry.kind == kind:
         (path,) = fetch(entry)
         return ModelFile(entry.name, path, remembered_hash(path))
     path = Path(spec).expanduser()
@@ -36,8 +36,8 @@ def resolve_model(spec: str | Path) -> ModelFile:
         if file.suffix.lower() != ".gguf" or file.is_absolute() or ".." in file.parts:
             raise InputError(f"{spec}: after the colon, name a .gguf file inside the repository.")
         return _model_file([fetch_unpinned(repo, part) for part in _parts(str(file))])
-    names = ", ".join(name for name, entry in entries().items() if entry.kind == "model")
-    problem = "is a folder" if path.is_dir() else "is neither a known model nor a file"
+    names = ", ".join(name for name, entry in entries().items() if entry.kind == kind)
+    problem = "is a folder" if path.is_dir() else f"is neither a known {kind} nor a file"
     raise InputError(f"{spec} {problem}. Give a .gguf file, REPO:FILE on Hugging Face, or one of {names}.")
 
 

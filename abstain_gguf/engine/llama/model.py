@@ -15,7 +15,9 @@ from abstain_gguf.engine.llama import build
 class Model:
     """The weights and metadata of a GGUF, or with `weights=False` the metadata and vocabulary alone."""
 
-    def __init__(self, path: Path, *, weights: bool = True, gpu_layers: int | None = None) -> None:
+    def __init__(
+        self, path: Path, *, weights: bool = True, gpu_layers: int | None = None, embeds: bool = False
+    ) -> None:
         build.start()
         self.path = path
         self.on_gpu = weights and gpu_layers != 0 and build.has_gpu()
@@ -35,7 +37,10 @@ class Model:
             )
         self.pointer = pointer
         self.architecture = self.meta("general.architecture")
-        if not self._writes_text():
+        if embeds and not 0 < self._number("pooling_type") < llama_cpp.LLAMA_POOLING_TYPE_RANK:
+            self.close()
+            raise InputError(f"{path} is not an embedding model: it names no way to pool its tokens.")
+        if not embeds and not self._writes_text():
             self.close()
             raise InputError(f"{path} is an embedding or encoder model, not a chat model.")
 

@@ -12,7 +12,7 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from abstain_gguf.core import InputError, Message
 from abstain_gguf.engine.llama.model import Model
 from abstain_gguf.engine.llama.vocabulary import Vocabulary
-from abstain_gguf.engine.tasks import Chat, Rank, Task
+from abstain_gguf.engine.tasks import Chat, Generate, Rank, Task, Weigh
 from abstain_gguf.engine.tokens import Tokens
 from abstain_gguf.formats.thinking import with_thought_closed
 
@@ -69,7 +69,7 @@ class Prompter:
             return chr(vocabulary.bos) + tokens
         return tokens
 
-    def labels(self, task: Rank) -> dict[str, Tokens]:
+    def labels(self, task: Rank | Weigh) -> dict[str, Tokens]:
         """The tokens of each label as the start of the reply."""
         spaced = self.vocabulary.adds_space and not self.render(task.chat)[-1].isspace()
         return {label: self._spelling(" " * spaced + label) for label in task.labels}
@@ -78,7 +78,7 @@ class Prompter:
         """Refuse a task that would not fit the model's context. Nothing is ever truncated."""
         reply = (
             max(len(x.encode()) for x in task.labels)
-            if isinstance(task, Rank)
+            if not isinstance(task, Generate)
             else task.max_tokens + task.reserve
         )
         size = len(self.render(task.chat).encode())
