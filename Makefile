@@ -22,8 +22,12 @@ setup: .venv/installed
 	touch $@
 
 demo: setup
-	$(BIN)/abstain-gguf fetch smollm2-135m
+	$(BIN)/abstain-gguf fetch smollm2-135m minilm
 	$(BIN)/abstain-gguf run --model smollm2-135m --pairs 6 --max-tokens 48 --out results/demo
+	$(BIN)/abstain-gguf calibrate --tools examples/tools.json --examples examples/examples.csv \
+	    --requests examples/calibration.csv --max-false-calls 0.1 -o results/demo/policy.json
+	$(BIN)/abstain-gguf route results/demo/policy.json "Where is my parcel?"
+	$(BIN)/abstain-gguf route results/demo/policy.json "Sing me a song."
 
 test: setup
 	$(BIN)/pytest

@@ -4,7 +4,7 @@ Each scenario is a population whose true rates are known exactly. A trial draws 
 a threshold as `calibrate` does, and is judged on the population, not on its sample.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import click
 import numpy as np
@@ -45,7 +45,7 @@ class Scenario:
             score = np.floor(score / self.step) * self.step
         is_abstain = np.arange(2 * PAIRS) < PAIRS
         right_tool = ~is_abstain & (rng.random(2 * PAIRS) < RIGHT_TOOL)
-        return Scores(ndtr(score), np.tile(cluster, 2), is_abstain, right_tool)
+        return Scores(ndtr(score), np.tile(cluster, 2), is_abstain, right_tool, is_abstain * 0)
 
     def cut(self, threshold: float) -> float:
         """The unrounded score below which a threshold calls."""
@@ -92,7 +92,7 @@ def simulate(scenario: Scenario, trials: int, *, ignore_clusters: bool = False) 
     for _ in range(trials):
         scores = scenario.draw(rng)
         if ignore_clusters:
-            scores = Scores(scores.score, np.arange(2 * PAIRS), scores.negative, scores.useful)
+            scores = replace(scores, cluster=np.arange(2 * PAIRS))
         cuts.append(scenario.cut(choose_threshold(scores, BOUND)))
     broken = np.mean([scenario.false_calls(cut) > BOUND for cut in cuts])
     kept = np.mean([scenario.right_calls(cut) for cut in cuts]) / scenario.right_calls(scenario.best_cut())

@@ -9,6 +9,7 @@ from hypothesis import settings
 from abstain_gguf.cli.main import cli as group
 from tests import public
 lazy from abstain_gguf.engine.llama.context import Context
+lazy from abstain_gguf.models.lock import find_entry
 lazy from abstain_gguf.models.resolve import resolve_model
 lazy from tests.random_models import write_model
 
@@ -62,3 +63,26 @@ def tiny_model(tmp_path_factory):
     """Random weights in Qwen3's architecture, with a token for each byte."""
 
     return write_model(tmp_path_factory.mktemp("models") / "tiny.gguf")
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    return resolve_model("minilm", "embedder")
+
+
+@pytest.fixture
+def any_policy(monkeypatch):
+    """`calibrate` writes what it finds, though a model of random weights is not worth shipping."""
+    monkeypatch.setattr("abstain_gguf.routing.verdict.fault_of", lambda _: None)
+
+
+@pytest.fixture
+def with_models(tmp_path, monkeypatch, minilm, smollm2):
+    """An empty folder and cache, but for the test models. Threads spin, which is slow on a busy machine."""
+    shared = [(name, find_entry(name).home) for name in ("minilm", "smollm2-135m")]
+    monkeypatch.setenv("ABSTAIN_GGUF_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("abstain_gguf.engine.machine.usable_cores", lambda: 1)
+    monkeypatch.chdir(tmp_path)
+    for name, home in shared:
+        find_entry(name).home.parent.mkdir(parents=True)
+        find_entry(name).home.symlink_to(home)

@@ -25,8 +25,9 @@ _QUANTS = click.Choice(QUANTS, case_sensitive=False)
 def command(ctx: click.Context, names: tuple[str, ...], folder: Path | None, quants: tuple[str, ...]) -> None:
     """Download and verify models and public suites.
 
-    With no NAME it gets smollm2-135m, the three Qwen3 sizes and metatool, 7 GB in all. It prints each local
-    path, carries on past a failure, and exits 1 if there was one. `abstain-gguf list` shows the names.
+    With no NAME it gets smollm2-135m, the three Qwen3 sizes, two embedders and metatool, 8 GB in all. It
+    prints each local path, carries on past a failure, and exits 1 if there was one.
+    `abstain-gguf list` shows the names.
 
     \b
     abstain-gguf fetch qwen3-0.6b metatool

@@ -15,5 +15,10 @@ output = click.option("-o", "--output", type=FILE, help="Write here, not to stdo
 only_model = click.option("--model", multiple=True, metavar="NAME", help="Only this model. Repeatable.")
 only_suite = click.option("--suite", multiple=True, metavar="NAME", help="Only this suite. Repeatable.")
 only_lang = click.option("--lang", multiple=True, metavar="CODE", help="Only this language. Repeatable.")
+embedder = click.option(
+    "--embedder",
+    metavar="NAME|FILE|REPO:FILE",
+    help="Default: minilm for English, or else minilm-multilingual.",
+)
 threads = click.option("--threads", type=COUNT, help="Default: the usable physical cores.")
 gpu_layers = click.option("--gpu-layers", type=int, help="Default: all, if the build has a GPU.")

@@ -18,8 +18,9 @@ lazy from abstain_gguf.routing.stream import answer_lines
 @click.command()
 @click.argument("policy", type=options.PATH)
 @click.argument("request", required=False)
-@click.option("--tools", type=options.PATH, help="A tool list, for a policy that has none.")
+@click.option("--tools", type=options.PATH, help="A tool list, in place of the policy's.")
 @click.option("--model", metavar="NAME|FILE.gguf|REPO:FILE", help="Where the policy's model is.")
+@click.option("--embedder", metavar="NAME|FILE.gguf|REPO:FILE", help="Where the policy's embedder is.")
 @options.threads
 @options.gpu_layers
 def command(policy: Path, request: str | None, **given: Any) -> None:
@@ -40,6 +41,8 @@ def command(policy: Path, request: str | None, **given: Any) -> None:
         if request is not None:
             click.echo(json.dumps(asdict(router.route(request))))
             return
+        if sys.stdin is None:
+            raise InputError("There is no REQUEST, and stdin is closed.")
         if sys.stdin.isatty():
             click.echo('Type a line such as {"request": "..."}. Ctrl-D ends.', err=True)
         errors, first = 0, ""

@@ -19,6 +19,7 @@ _PRECISION = "wide runs the file's own weights as BF16; auto, the default, does 
 
 @click.command()
 @click.option("--model", multiple=True, metavar="NAME|FILE|REPO:FILE", help="Default: those on disk.")
+@options.embedder
 @click.option("--suite", metavar="NAME|FILE", help="See `list`. Default: builtin.")
 @click.option("--lang", multiple=True, metavar="CODE", help="Default: all of the suite's.")
 @click.option("--pairs", type=int, metavar="N", help="Sample N pairs. Default: up to 200.")
@@ -46,7 +47,8 @@ def command(dry_run: bool, **given: Any) -> None:
     """Run a study and print its report. The same command again resumes.
 
     --model, --lang and --tools can be repeated. Selection runs free, short, constrained and ranked, and also
-    has drafted and native. Arguments runs free, required, nullable, described and reasoning.
+    has drafted, native, embedded and checked.
+    Arguments runs free, required, nullable, described and reasoning.
 
     \b
     abstain-gguf run --lang ko

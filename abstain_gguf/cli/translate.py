@@ -73,8 +73,8 @@ def command(to: str, model: str | None, supplied: Path | None, output: Path | No
         translation = read_translation(source, lang, supplied, choice.abstain_word)
         outcome, translator = checked(items, translation.items, lang), translation.translated_by
     else:
-        setup = Setup(resolve_model(str(model)), **how)
-        journal, translator = stored.with_suffix(f".{setup.model.sha256[:12]}"), setup.model.name
+        setup = Setup(file := resolve_model(str(model)), **how)
+        journal, translator = stored.with_suffix(f".{file.sha256[:12]}"), file.name
         with ExitStack() as stack, progress_bar("texts") as bar:
             engine = cache(lambda: stack.enter_context(setup.load()))  # a finished translation loads no model
             outcome = translate(items, choice.pairs, lang, engine, journal, partial(bar, "Translating"))

@@ -18,6 +18,7 @@ class Tool:
     name: str
     description: str = ""
     parameters: Mapping[str, Any] | None = field(default=None, hash=False)  # a JSON Schema
+    examples: tuple[str, ...] = field(default=(), hash=False)  # requests that it fits, for an embedder
 
 
 @dataclass(frozen=True, slots=True)

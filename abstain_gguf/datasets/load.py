@@ -15,6 +15,7 @@ from abstain_gguf.datasets.source import Source
 from abstain_gguf.datasets.suites.bfcl import read_bfcl
 from abstain_gguf.datasets.suites.builtin import BUILTIN, builtin_arguments, read_builtin
 from abstain_gguf.datasets.suites.functionchat import functionchat_arguments, read_functionchat
+from abstain_gguf.datasets.suites.intents import HINT3, read_clinc150, read_hint3
 from abstain_gguf.datasets.suites.metatool import read_metatool
 from abstain_gguf.datasets.suites.when2call import read_when2call, when2call_arguments
 from abstain_gguf.datasets.translations import originals, read_translation, stored_path, whole_pairs
@@ -26,6 +27,8 @@ READERS: dict[str, Callable[[], Source]] = {
     "functionchat": read_functionchat,
     "when2call": read_when2call,
     "bfcl": read_bfcl,
+    "clinc150": read_clinc150,
+    **{name: partial(read_hint3, name) for name in HINT3},
 }
 ARGUMENT_READERS = {
     "builtin": builtin_arguments,

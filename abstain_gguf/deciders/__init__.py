@@ -1,6 +1,6 @@
 """The ways of choosing a tool. Each is a condition of the selection study, under its name here."""
 
-from abstain_gguf.deciders import enum, free, ranked
+from abstain_gguf.deciders import checked, embedded, enum, free, ranked
 from abstain_gguf.deciders.question import Decider
 
 DECIDERS: dict[str, Decider] = {
@@ -10,7 +10,10 @@ DECIDERS: dict[str, Decider] = {
     "ranked": ranked.ranked,
     "drafted": enum.drafted,
     "native": free.native,
+    "embedded": embedded.embedded,
+    "checked": checked.checked,
 }
+EMBEDDING = ("checked", "embedded")  # these score each tool apart, and are never shown the whole list
 
 
 def probabilities_key(condition: str) -> str:

@@ -1,5 +1,6 @@
 """What a decider is asked, what it answers, and running many of them as one batch."""
 
+import math
 from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 from abstain_gguf.core import Conversation, Json, Tool
 from abstain_gguf.deciders.prompts import fill
 from abstain_gguf.engine.tasks import Chat, Generate, Task
+lazy from abstain_gguf.matching.matcher import Match
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,8 @@ class Question:
     def chat(self) -> Chat:
         """The same for every decider that uses it, byte for byte."""
         asked = fill(self.prompt, self.conversation.request, self.tools, self.abstain_word)
-        return Chat(asked, history=self.conversation.history)
+        start = fill(self.prompt.partition("{request}")[0], "", self.tools, self.abstain_word)
+        return Chat(asked, history=self.conversation.history, fixed=len(start))
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -47,24 +50,39 @@ class Answer:
     probabilities: Mapping[str, float] | None = None  # of each label; a threshold needs them
     chat: Chat | None = None  # its prompt, if that is not the question's
     measures: Json = field(default_factory=dict)  # more for the study to store
+    rounding: float = math.log(2)  # the most that another batch is taken to move its log-odds
 
 
 # A decider yields the tasks that it needs, is sent their results, and returns its answer.
-type Steps = Generator[Sequence[Task], Sequence[Any], Answer]
+type Work[T] = Generator[Sequence[Task | Match], Sequence[Any], T]
+type Steps = Work[Answer]
 type Decider = Callable[[Question], Steps]
 
 
-def answers(deciding: Sequence[Steps], run: Callable[[Sequence[Task]], Sequence[Any]]) -> list[Answer]:
+def answers[T](deciding: Sequence[Work[T]], run: Callable[[Sequence[Any]], Sequence[Any]]) -> list[T]:
     """Take all the deciders through their steps together. A task that several ask for runs once."""
-    found: dict[int, Answer] = {}
-    waiting = {at: next(steps) for at, steps in enumerate(deciding)}
-    while waiting:
-        tasks = list(dict.fromkeys(task for asked in waiting.values() for task in asked))
-        results = dict(zip(tasks, run(tasks), strict=True))
-        for at, asked in list(waiting.items()):
+    whole = together(deciding)
+    try:
+        tasks = next(whole)
+        while True:
+            tasks = whole.send(run(tasks))
+    except StopIteration as done:
+        return list(done.value)
+
+
+def together[T](works: Sequence[Work[T]]) -> Work[list[T]]:
+    """Many pieces of work as one, whose steps are the distinct tasks that they are waiting for."""
+    found: dict[int, T] = {}
+    sending: dict[int, Any] = dict.fromkeys(range(len(works)))
+    while True:
+        waiting = {}
+        for at, value in sending.items():
             try:
-                waiting[at] = deciding[at].send([results[task] for task in asked])
+                waiting[at] = works[at].send(value)
             except StopIteration as done:
                 found[at] = done.value
-                del waiting[at]
-    return [found[at] for at in range(len(deciding))]
+        if not waiting:
+            return [found[at] for at in range(len(works))]
+        tasks = list(dict.fromkeys(task for asked in waiting.values() for task in asked))
+        results = dict(zip(tasks, (yield tasks), strict=True))
+        sending = {at: [results[task] for task in asked] for at, asked in waiting.items()}

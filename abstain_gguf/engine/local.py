@@ -1,6 +1,8 @@
 """The engine, on this machine."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +16,7 @@ from abstain_gguf.engine.scheduling.walker import Walker
 from abstain_gguf.engine.scheduling.weigher import Weigher
 from abstain_gguf.engine.scheduling.writer import Writer
 from abstain_gguf.engine.tasks import Chat, Generate, Task, Weigh
-from abstain_gguf.engine.tokens import shared_length
+from abstain_gguf.engine.tokens import Tokens, shared_length
 
 
 class LocalEngine:
@@ -34,7 +36,7 @@ class LocalEngine:
         except BaseException:
             self.model.close()
             raise
-        self._tokenized = lru_cache(16)(self.prompter.tokenize)
+        self._start = lru_cache(64)(self._shared_start)
         self.on_progress: Callable[[float], None] | None = None  # told the share of tasks done
         self._cache = Cache(self.model, threads or machine.usable_cores())
 
@@ -42,27 +44,32 @@ class LocalEngine:
         """The prompt as the model sees it."""
         return self.prompter.render(chat)
 
-    def run(self, tasks: Sequence[Task], *, like: Sequence[Chat] = ()) -> Sequence[Any]:
+    def run(self, tasks: Sequence[Task], *, remember: bool = False) -> Sequence[Any]:
         """A result for each task.
 
         Logits depend slightly on how tokens were batched, so no call builds on what an earlier one left.
-        Only the start that the chats in `like` share is remembered, and that is always decoded by itself.
+        With `remember`, the fixed start of each chat is kept, and that is always decoded by itself.
         """
-        if not tasks:
-            return []
         for task in tasks:
             self.prompter.check(task)
         tokens = {chat: self.prompter.tokenize(chat) for chat in {task.chat for task in tasks}}
-        states = [self._state(task, tokens[task.chat]) for task in tasks]
-        walkers: list[Walker] = [state.root if isinstance(state, Ranker) else state for state in states]
-        others = sorted(map(self._tokenized, like)) or [""]
-        start = others[0][: shared_length(others[0], others[-1])]
-        for _ in self._cache.scheduler_for(walkers, start).run(walkers):
-            if self.on_progress:
-                self.on_progress(sum(state.result is not None for state in states) / len(states))
+        states = [self.state(task, tokens[task.chat]) for task in tasks]
+        groups: dict[Tokens, list[Walker]] = defaultdict(list)
+        for task, state in zip(tasks, states, strict=True):
+            chat = task.chat
+            start = self._start(replace(chat, user=chat.user[: chat.fixed], reply="")) if remember else ""
+            groups[start].append(state.root if isinstance(state, Ranker) else state)
+        for start, walkers in groups.items():
+            for _ in self._cache.scheduler_for(walkers, start).run(walkers):
+                if self.on_progress:
+                    self.on_progress(sum(state.result is not None for state in states) / len(states))
         return [state.result for state in states]
 
-    def _state(self, task: Task, prompt: str) -> Writer | Ranker | Weigher:
+    def _shared_start(self, chat: Chat) -> Tokens:
+        one, other = (self.prompter.tokenize(replace(chat, user=chat.user + text)) for text in "a1")
+        return one[: shared_length(one, other)]
+
+    def state(self, task: Task, prompt: str) -> Writer | Ranker | Weigher:
         vocabulary = self.prompter.vocabulary
         if isinstance(task, Generate):
             return Writer(task, prompt, vocabulary)

@@ -2,14 +2,17 @@
 
 import os
 import shutil
+from contextlib import closing
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from abstain_gguf.core import InputError
 from abstain_gguf.engine import machine
 from abstain_gguf.models.cache import cache_dir
 from abstain_gguf.models.resolve import ModelFile
 lazy from abstain_gguf.engine.llama import build
+lazy from abstain_gguf.engine.llama.model import Model
 lazy from abstain_gguf.engine.llama.widen import widen
 lazy from abstain_gguf.engine.local import LocalEngine
 
@@ -26,15 +29,18 @@ class Precision(StrEnum):
 
 @dataclass(frozen=True)
 class Setup:
-    """How to load a model."""
+    """How to load a model, and the embedder that works beside it."""
 
-    model: ModelFile
+    model: ModelFile | None
     precision: Precision = Precision.AS_STORED
     template: str | None = None
     threads: int | None = None
     gpu_layers: int | None = None
+    embedder: ModelFile | None = None
 
     def load(self) -> LocalEngine:
+        if self.model is None:
+            raise InputError("This needs a language model. Give one with --model (model= in Python).")
         path = weights_for(self.model, self.precision)
         return LocalEngine(path, threads=self.threads, gpu_layers=self.gpu_layers, template=self.template)
 
@@ -57,6 +63,14 @@ def faster_precision(model: ModelFile, *, is_q8: bool, gpu_layers: int | None) -
     if needed > machine.free_memory():
         return Precision.AS_STORED
     return Precision.WIDE if _wide_copy(model).is_file() or needed < _free_disk() else Precision.AS_STORED
+
+
+def precision_for(model: ModelFile | None, gpu_layers: int | None) -> Precision:
+    """What `auto` means here and now."""
+    if model is None:
+        return Precision.AS_STORED
+    with closing(Model(model.path, weights=False)) as header:
+        return faster_precision(model, is_q8=header.is_q8, gpu_layers=gpu_layers)
 
 
 def _wide_copy(model: ModelFile) -> Path:

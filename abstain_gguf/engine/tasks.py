@@ -17,6 +17,7 @@ class Chat:
     tools: tuple[Json, ...] = field(default=(), hash=False)  # passed to the template as they are
     reply: str = ""  # the start of the model's answer
     history: tuple[Message, ...] = ()  # what comes before the user's turn
+    fixed: int = field(default=0, compare=False)  # characters of `user` that other requests start with too
 
 
 @dataclass(frozen=True)

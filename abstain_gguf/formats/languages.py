@@ -49,6 +49,11 @@ _SPELLINGS = {language.name.lower(): code for code, language in LANGUAGES.items(
 _SPELLINGS |= {"eng": "en", "영어": "en", "kor": "ko", "kr": "ko", "한국어": "ko"}
 _CODE = re.compile(r"([a-z]{2,3})(-[a-z0-9]{2,8}){0,3}")
 _HANGUL = re.compile("[\u1100-\u11ff\uac00-\ud7a3]")
+_FOREIGN = re.compile(
+    r"[^\W\d_a-z]|\b(der|das|und|ich|ist|nicht|eine?|het|een|ik|mijn|les?|une|est|je|pour|el|los|una|que|por"
+    r"|para|il|di|che|meu|uma|och|jag|saya|yang|untuk|ya|kwa|bir|jest|nie|hai|kya)\b",
+    re.IGNORECASE,
+)
 
 
 def language_code(text: str, place: str) -> str:
@@ -74,3 +79,9 @@ def script_share(text: str, language: Language) -> float:
     """The share of the letters in `text` that belong to the language's scripts."""
     names = [unicodedata.name(char, "") for char in text if char.isalpha()]
     return sum(name.startswith(language.scripts) for name in names) / max(len(names), 1)
+
+
+def is_english(texts: Sequence[str]) -> bool:
+    """Whether at most a tenth of the texts show another language, by their letters or commonest words."""
+    sample = texts[:: len(texts) // 1000 + 1]
+    return 10 * sum(bool(_FOREIGN.search(text[:1000])) for text in sample) <= len(sample)

@@ -76,7 +76,7 @@ def entries() -> Mapping[str, Entry]:
             ]
         else:
             found.append(entry)
-    for name, table in lock["embedders"].items():
+    for name, table in lock.get("embedders", {}).items():
         found.append(_entry(name, "embedder", table | {"quant": DEFAULT_QUANT}))
     found += [_entry(name, "suite", table) for name, table in lock["suites"].items()]
     return {entry.name: entry for entry in found}

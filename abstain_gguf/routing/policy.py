@@ -3,34 +3,46 @@
 import json
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from abstain_gguf.core import InputError, Json, Tool, write_text
+from abstain_gguf.core import ABSTAIN_WORD, InputError, Json, Tool, write_text
 from abstain_gguf.deciders import DECIDERS
-from abstain_gguf.engine.precision import Precision
-from abstain_gguf.formats.documents import parse_json, read_text
-from abstain_gguf.formats.toolfiles import MAX_BYTES, parse_tools
+from abstain_gguf.deciders.prompts import default_prompt
+from abstain_gguf.engine.precision import Precision, Setup
+from abstain_gguf.formats.documents import digest, parse_json, read_text
+from abstain_gguf.formats.toolfiles import parse_tools
 from abstain_gguf.formats.validation import check_format, validated
-from abstain_gguf.models.cache import last_location
-from abstain_gguf.models.lock import find_entry
+from abstain_gguf.models.cache import cache_dir, last_location
+from abstain_gguf.models.lock import Kind, find_entry
 from abstain_gguf.models.resolve import ModelFile, resolve_model
+from abstain_gguf.routing.heads import StoredHead
 
-FORMAT = 2  # format 1 has no decider, system prompt or schemas, and their defaults are what it meant
+FORMAT = 3  # each adds keys, whose defaults are what the earlier formats meant
+STARTING = 0.5  # the threshold of a policy with no bound: the deciders are centred on the public suites
 _REMEDY = "Correct it, or write the policy again with `calibrate`."
 
 
-class PolicyModel(BaseModel, frozen=True):
+class PolicyModel(BaseModel, frozen=True, extra="forbid"):
     """Which weights a policy is for. Only the hash identifies them; the rest helps to find the file."""
 
     name: str
     sha256: str | None
     path: str | None = None  # relative to the policy file
 
+    @classmethod
+    def of(cls, file: ModelFile, policy: Path) -> Self:
+        """A file of the user's own has its place noted, and one in the cache is found by its name."""
+        place = Path(os.path.relpath(file.path, policy.resolve().parent)).as_posix()
+        return cls(
+            name=file.name, sha256=file.sha256, path=None if file.path.is_relative_to(cache_dir()) else place
+        )
 
-class Policy(BaseModel, frozen=True):
+
+class Policy(BaseModel, frozen=True, extra="forbid"):
     """Call the decider's likeliest tool when P(None) is below `threshold`.
 
     Rows from another engine say nothing of the model's hash, the precision or the prompt. Those are None
@@ -39,7 +51,8 @@ class Policy(BaseModel, frozen=True):
 
     threshold: Annotated[float, Field(ge=0, le=1, strict=True)]
     decider: str = "ranked"
-    model: PolicyModel
+    model: PolicyModel | None  # None where the embedder decides alone
+    embedder: PolicyModel | None = None
     precision: Precision | None
     chat_template: str | None  # None for the model's own
     system: str | None = None
@@ -47,7 +60,9 @@ class Policy(BaseModel, frozen=True):
     abstain_word: str
     lang: str
     tools: tuple[Tool, ...] | None  # None where the items had lists of their own
-    calibration: Json = Field(default_factory=dict)  # the evidence, for people to read
+    calibration: Json = Field(default_factory=dict)  # the evidence; a starting policy has none
+    head: StoredHead | None = None
+    seal: str | None = None  # the hash of all the rest, as `calibrate` wrote it
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
@@ -60,27 +75,58 @@ class Policy(BaseModel, frozen=True):
     @property
     def repeatable(self) -> bool:
         """Whether a router here can make the probabilities that the threshold was chosen on."""
-        return None not in (self.model.sha256, self.precision, self.prompt)
+        return self.model is None or None not in (self.model.sha256, self.precision, self.prompt)
+
+    @cached_property
+    def edited(self) -> bool:
+        """Whether anything has changed since it was sealed, but for the names and places of its models."""
+        return self.seal not in (None, self.fingerprint())
+
+    def fingerprint(self) -> str:
+        places = {"name", "path"}
+        left_out: Any = {"seal": True, "model": places, "embedder": places}
+        # Without defaults, so that a key that is added later breaks no seal.
+        return digest(json.dumps(self.model_dump(exclude=left_out, exclude_defaults=True), sort_keys=True))
+
+
+def starting_policy(setup: Setup, lang: str, path: Path) -> Policy:
+    """For any tool list, with no bound. `path` is where it will be kept."""
+    return Policy(
+        threshold=STARTING,
+        decider="checked" if setup.model else "embedded",
+        model=PolicyModel.of(setup.model, path) if setup.model else None,
+        embedder=PolicyModel.of(setup.embedder, path) if setup.embedder else None,
+        precision=setup.precision if setup.model else None,
+        chat_template=setup.template,
+        prompt=default_prompt(lang),
+        abstain_word=ABSTAIN_WORD,
+        lang=lang,
+        tools=None,
+    )
 
 
 def write_policy(policy: Policy, path: Path) -> None:
-    document = {"format": FORMAT, **policy.model_dump()}
+    document = {"format": FORMAT, **policy.model_dump(), "seal": policy.fingerprint()}
     write_text(path, json.dumps(document, ensure_ascii=False, indent=2, allow_nan=False) + "\n")
 
 
 def read_policy(path: Path) -> Policy:
-    document = parse_json(read_text(path, MAX_BYTES), str(path))
+    document = parse_json(read_text(path), str(path))
     check_format(document, path, FORMAT, "It is not a policy. Make one with `calibrate`.")
+    if document.pop("format") == FORMAT:  # so that taking the seal off is an edit too
+        document["seal"] = document.get("seal") or ""
     policy = validated(Policy, document, str(path), _REMEDY)
-    parse_tools(document["tools"] or [], str(path), policy.abstain_word)
+    parse_tools([{"name": tool.name} for tool in policy.tools or ()], str(path), policy.abstain_word)
     return policy
 
 
-def find_model(wanted: PolicyModel, policy: Path, given: str | Path | None = None) -> ModelFile:
+def find_model(
+    wanted: PolicyModel, policy: Path, given: str | Path | None = None, kind: Kind = "model"
+) -> ModelFile:
     """The model that is `given`, or else the first file that has the wanted hash."""
     other = None
-    for spec in [given] if given is not None else _places(wanted, policy.resolve().parent):
-        found = resolve_model(spec)
+    for spec in [given] if given is not None else _places(wanted, policy.resolve().parent, kind):
+        found = resolve_model(spec, kind)
         if found.sha256 == wanted.sha256:
             return found
         other = other or found
@@ -88,17 +134,17 @@ def find_model(wanted: PolicyModel, policy: Path, given: str | Path | None = Non
     if other:
         raise InputError(
             f"{needs}, but {other.path} has {other.sha256}. A threshold does not carry over to other "
-            "weights. Give the right file with --model (model= in Python), or calibrate on this one."
+            f"weights. Give the right file with --{kind} ({kind}= in Python), or calibrate on this one."
         )
-    raise InputError(f"{needs}, which was not found. Give its file with --model (model= in Python).")
+    raise InputError(f"{needs}, which was not found. Give its file with --{kind} ({kind}= in Python).")
 
 
-def _places(wanted: PolicyModel, folder: Path) -> Iterator[str | Path]:
+def _places(wanted: PolicyModel, folder: Path, kind: Kind) -> Iterator[str | Path]:
     named = f"{wanted.name}.gguf"
     files = [folder / (wanted.path or named), folder / named, Path(named)]
     if seen := last_location(wanted.sha256 or ""):
         files.append(seen)
     yield from filter(os.path.isfile, files)
     # Last, since it may start a download.
-    if (entry := find_entry(wanted.name)) and entry.kind == "model":
+    if (entry := find_entry(wanted.name)) and entry.kind == kind:
         yield entry.name

@@ -1,46 +1,45 @@
 """Choosing a tool, or none, as a policy says."""
 
+import logging
 import os
 import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
-from functools import partial
+from functools import lru_cache, partial
 from itertools import batched
 from pathlib import Path
 from typing import Any, Self
 
 from abstain_gguf.core import AbstainError, Conversation, Decision, InputError, Tool
-from abstain_gguf.deciders import DECIDERS
-from abstain_gguf.deciders.prompts import default_prompt
-from abstain_gguf.deciders.question import Question, answers
-from abstain_gguf.engine.precision import Setup
+from abstain_gguf.deciders.models import Models
+from abstain_gguf.deciders.question import Work, answers
+from abstain_gguf.engine.precision import Precision, Setup
 from abstain_gguf.formats.messages import read_conversation
-from abstain_gguf.formats.toolfiles import parse_tools, read_tools
+from abstain_gguf.routing.claims import notice
+from abstain_gguf.routing.deciding import decide
 from abstain_gguf.routing.policy import Policy, find_model, read_policy
-lazy from abstain_gguf.engine.local import LocalEngine
+from abstain_gguf.routing.toollists import ToolLists, Tools
 
 BATCH = 64  # requests; another thread waits for no more than these
-# A batch rounds differently from a request alone. Odds within this factor of a boundary are taken again.
-_NEAR_TIE = 2
 
 type Request = str | Sequence[Mapping[str, Any]] | Conversation  # text, or messages in OpenAI's form
-# A file, or what such a file holds: tools in any format that `run --tools` reads.
-type Tools = str | os.PathLike[str] | Sequence[Tool | Mapping[str, Any]] | Mapping[str, Any]
 
 
 class Router:
-    """A loaded model and a policy. It can be shared between threads, whose calls take turns.
+    """Loaded models and a policy. It can be shared between threads, whose calls take turns.
 
     A decision depends on its own request and tools alone, and not on what was asked before or beside it.
     """
 
-    def __init__(self, policy: Policy, engine: LocalEngine, tools: Tools | None = None) -> None:
-        """Take over an engine that holds the policy's model. `from_policy` finds, checks and loads one."""
-        self.policy = policy
-        self.tools = _allowed(policy, tools)
-        self._engine: LocalEngine | None = engine
+    def __init__(self, policy: Policy, models: Models, tools: Tools | None = None) -> None:
+        """Take over the policy's models. `from_policy` finds, checks and loads them."""
+        self.policy, self.models = policy, models
+        self._lists = ToolLists(policy.abstain_word)
+        self.tools = policy.tools if tools is None else self._lists.read(tools)
+        self._closed = False
         self._lock = threading.Lock()
+        self._say = lru_cache(256)(logging.getLogger("abstain_gguf").warning)  # each notice once
+        self._noticed: tuple[Tool, ...] | None = None
 
     @classmethod
     def from_policy(
@@ -49,26 +48,28 @@ class Router:
         *,
         tools: Tools | None = None,
         model: str | Path | None = None,
+        embedder: str | Path | None = None,
         threads: int | None = None,
         gpu_layers: int | None = None,
     ) -> Self:
-        """Load the model that a policy was calibrated on, with the same precision, template and prompt.
+        """Load the models that a policy was calibrated on, with the same precision, template and prompt.
 
-        `model` says where it is, and is refused if its hash differs. `tools` is for a policy with no list.
+        `model` and `embedder` say where they are, and are refused if their hashes differ. `tools` takes the
+        place of the policy's list.
         """
-
-        policy = read_policy(Path(path))
-        if policy.precision is None or not policy.repeatable:
+        policy = read_policy(path := Path(path))
+        if not policy.repeatable:
             raise InputError(
                 f"{path} was calibrated on rows that do not identify their model and prompt, so it cannot "
                 f"be repeated here. In the engine that made them, call a tool when P({policy.abstain_word}) "
                 f"is below {policy.threshold}; or calibrate on a folder from `abstain-gguf run`."
             )
-        listed = _allowed(policy, tools)  # before the slow part
-        found = find_model(policy.model, Path(path), model)
-        return cls(
-            policy, Setup(found, policy.precision, policy.chat_template, threads, gpu_layers).load(), listed
-        )
+        listed = None if tools is None else ToolLists(policy.abstain_word).read(tools)  # before the slow part
+        found = find_model(policy.model, path, model) if policy.model else None
+        beside = find_model(policy.embedder, path, embedder, "embedder") if policy.embedder else None
+        precision = policy.precision or Precision.AS_STORED
+        setup = Setup(found, precision, policy.chat_template, threads, gpu_layers, beside)
+        return cls(policy, Models(setup, policy.head.head() if policy.head else None).load(), listed)
 
     def route(self, request: Request, tools: Tools | None = None) -> Decision:
         """The tool for one request, or none."""
@@ -78,22 +79,36 @@ class Router:
         """A decision for each request, in order. They are decoded together, which is faster."""
         if isinstance(requests, str):
             raise InputError("route_many takes a list of requests. For a single one, use route.")
-        listed = self.tools if tools is None else _allowed(self.policy, tools)
-        if listed is None:
-            raise InputError("This policy has no tool list. Give one with --tools (tools= in Python).")
-        decisions = []
-        for batch in batched([self._question(request, listed) for request in requests], BATCH, strict=False):
-            for question, decision in zip(batch, self._decide(batch), strict=True):
-                again = len(batch) > 1 and self._is_near_tie(decision)
-                decisions += self._decide([question]) if again else [decision]
+        listed, decisions = self.listed(tools), []
+        for batch in batched([_conversation(request) for request in requests], BATCH, strict=False):
+            found = self.run([decide(self.policy, said, listed) for said in batch])
+            for said, (decision, near_tie) in zip(batch, found, strict=True):
+                again = len(batch) > 1 and near_tie
+                decisions.append(self.run([decide(self.policy, said, listed)])[0][0] if again else decision)
         return decisions
 
-    def close(self) -> None:
-        """Free the model, once any batch that is running has ended."""
+    def listed(self, tools: Tools | None) -> tuple[Tool, ...]:
+        """The list to route over. Where the bound covers less than was calibrated, that is logged, once."""
+        listed = self.tools if tools is None else self._lists.read(tools)
+        if listed is None:
+            raise InputError("This policy has no tool list. Give one with --tools (tools= in Python).")
+        if listed is not self._noticed and (text := notice(self.policy, listed)):
+            self._say(text)
+        self._noticed = listed
+        return listed
+
+    def run[T](self, works: Sequence[Work[T]]) -> list[T]:
+        """Do some work as one batch, from a cache that earlier work has left no trace in."""
         with self._lock:
-            if self._engine is not None:
-                self._engine.close()
-                self._engine = None
+            if self._closed:
+                raise AbstainError("This router has been closed.")
+            return answers(works, partial(self.models.run, remember=True))
+
+    def close(self) -> None:
+        """Free the models, once any batch that is running has ended."""
+        with self._lock:
+            self._closed = True
+            self.models.close()
 
     def __enter__(self) -> Self:
         return self
@@ -101,60 +116,9 @@ class Router:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _question(self, request: Request, tools: tuple[Tool, ...]) -> Question:
-        said = request if isinstance(request, Conversation) else read_conversation(request, "The input")
-        if re.search("[\ud800-\udfff]", said.request):
-            raise InputError("The request is not UTF-8 text. Convert it first.")
-        policy = self.policy
-        prompt = policy.prompt or default_prompt(policy.lang)
-        return Question(said.with_system(policy.system), tools, policy.lang, prompt, policy.abstain_word)
 
-    def _decide(self, questions: Sequence[Question]) -> list[Decision]:
-        policy, decider = self.policy, DECIDERS[self.policy.decider]
-        # What any two requests have in common is the tool list, which is then decoded only once.
-        like = [next(decider(self._question(text, questions[0].tools)))[0].chat for text in "a1"]
-        with self._lock:
-            if self._engine is None:
-                raise AbstainError("This router has been closed.")
-            found = answers(list(map(decider, questions)), partial(self._engine.run, like=like))
-        if not all(answer.probabilities for answer in found):
-            raise InputError(f"A threshold needs label probabilities, and {policy.decider} gives none.")
-        return [
-            Decision.of(each.probabilities or {}, policy.abstain_word, policy.threshold) for each in found
-        ]
-
-    def _is_near_tie(self, decision: Decision) -> bool:
-        """Whether rounding could have moved P(None) across the threshold, or swapped the best two tools."""
-        threshold, word = self.policy.threshold, self.policy.abstain_word
-        rivals = [(decision.p_none * (1 - threshold), threshold * (1 - decision.p_none))]
-        if decision.tool:
-            best = decision.probabilities[decision.tool]
-            rivals += [
-                (best, p) for name, p in decision.probabilities.items() if name not in (decision.tool, word)
-            ]
-        return any(max(pair) < _NEAR_TIE * min(pair) for pair in rivals)
-
-
-def _allowed(policy: Policy, tools: Tools | None) -> tuple[Tool, ...] | None:
-    """The list to route over. A fixed list cannot be replaced, since the bound was shown for it alone."""
-    if tools is None:
-        return policy.tools
-    if isinstance(tools, str | os.PathLike):
-        listed = read_tools([Path(tools)], policy.abstain_word)
-    elif isinstance(tools, Mapping):
-        listed = parse_tools(dict(tools), "tools", policy.abstain_word)
-    elif isinstance(tools, Iterable):
-        plain = [asdict(tool) if isinstance(tool, Tool) else tool for tool in tools]
-        listed = parse_tools(plain, "tools", policy.abstain_word)
-    else:
-        raise InputError("The tools must be a list, or the path of a file.")
-    if policy.tools is not None and _shown(listed) != _shown(policy.tools):
-        raise InputError(
-            "This policy was calibrated on a fixed tool list, and these tools differ from it. "
-            "Leave them out, or run and calibrate again with them."
-        )
-    return listed
-
-
-def _shown(tools: Sequence[Tool]) -> list[tuple[str, str]]:
-    return [(tool.name, tool.description) for tool in tools]
+def _conversation(request: Request) -> Conversation:
+    said = request if isinstance(request, Conversation) else read_conversation(request, "The input")
+    if re.search("[\ud800-\udfff]", said.request):
+        raise InputError("The request is not UTF-8 text. Convert it first.")
+    return said

@@ -22,7 +22,7 @@ class _Named(BaseModel):
     id: str | int | None = None
 
 
-class _Asked(BaseModel):
+class _Asked(_Named, extra="forbid"):
     request: str | None = None
     messages: list[Any] | None = None
     tools: list[Any] | Json | None = None  # text would be taken for a path, and a line must not open files

@@ -8,14 +8,16 @@ from typing import Any
 lazy import distributed
 
 from abstain_gguf.core import AbstainError
+from abstain_gguf.deciders.models import Models
 from abstain_gguf.engine.precision import Setup
+from abstain_gguf.models.lock import Kind
 from abstain_gguf.models.resolve import ModelFile, resolve_model
 from abstain_gguf.runs.blocks import Block
 from abstain_gguf.runs.records import Record
 
 # On a worker: the one model that is loaded. A block uses every core, so blocks take turns.
 _turn = threading.Lock()
-_loaded: dict[Setup, Any] = {}
+_loaded: dict[Setup, Models] = {}
 
 
 def run_on_cluster(blocks: Sequence[Block], address: str) -> Generator[tuple[Block, list[Record]]]:
@@ -53,14 +55,17 @@ def _run(block: Block) -> list[Record]:
         if setup not in _loaded:
             while _loaded:
                 _loaded.popitem()[1].close()
-            _loaded[setup] = replace(setup, model=_own_copy(setup.model)).load()
+            model, embedder = _own_copy(setup.model, "model"), _own_copy(setup.embedder, "embedder")
+            _loaded[setup] = Models(replace(setup, model=model, embedder=embedder))
         return block.run(_loaded[setup])
 
 
-def _own_copy(model: ModelFile) -> ModelFile:
+def _own_copy(model: ModelFile | None, kind: Kind) -> ModelFile | None:
     """The worker's file: at the same path, or else by name from the lock file."""
+    if model is None:
+        return None
     try:
-        found = resolve_model(model.path if model.path.is_file() else model.name)
+        found = resolve_model(model.path if model.path.is_file() else model.name, kind)
     except AbstainError as error:
         raise AbstainError(f"A worker has no {model.path}: {error}") from None
     if found.sha256 != model.sha256:

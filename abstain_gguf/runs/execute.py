@@ -5,6 +5,7 @@ from contextlib import closing
 from functools import partial
 from itertools import groupby
 
+from abstain_gguf.deciders.models import Models
 from abstain_gguf.runs.blocks import Block
 from abstain_gguf.runs.plan import CellPlan
 from abstain_gguf.runs.records import Record, RecordWriter
@@ -29,7 +30,7 @@ def execute(plans: Sequence[CellPlan], options: Options, progress: Progress) -> 
     done, total = 0, sum(len(block.items) for block in todo)
 
     def report(block: Block, part: float) -> None:
-        progress(f"{block.setup.model.name} {block.items[0].lang}", done + part * len(block.items), total)
+        progress(block.label, done + part * len(block.items), total)
 
     report(todo[0], 0)
     results = run_on_cluster(todo, options.cluster) if options.cluster else _run_here(todo, report)
@@ -44,7 +45,7 @@ def _run_here(
     blocks: Sequence[Block], report: Callable[[Block, float], None]
 ) -> Generator[tuple[Block, list[Record]]]:
     for setup, own in groupby(blocks, key=lambda block: block.setup):
-        with setup.load() as engine:
+        with Models(setup) as models:
             for block in own:
-                engine.on_progress = partial(report, block)
-                yield block, block.run(engine)
+                models.on_progress = partial(report, block)
+                yield block, block.run(models)

@@ -18,7 +18,8 @@ def dump_items(items: Sequence[Item]) -> bytes:
     known: dict[int, int] = {}  # by identity, to spare encoding a long list again for every item
     for item in items:
         for tool in (tool for tool in item.tools if id(tool) not in known):
-            line = encode({"name": tool.name, "description": tool.description, "parameters": tool.parameters})
+            fields = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+            line = encode(fields | ({"examples": tool.examples} if tool.examples else {}))
             lines += [line] * (line not in numbers)
             known[id(tool)] = numbers.setdefault(line, len(numbers))
         shown = [known[id(tool)] for tool in item.tools]
@@ -33,7 +34,7 @@ def load_items(data: bytes) -> Iterator[Item]:
     tools: list[Tool] = []
     for line in map(json.loads, data.splitlines()):
         if "id" not in line:
-            tools.append(Tool(**line))
+            tools.append(Tool(**line | {"examples": tuple(line.get("examples", ()))}))
             continue
         names = line["id"], line["pair"], line["cluster"], line["lang"]
         said = (

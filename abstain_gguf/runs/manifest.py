@@ -17,7 +17,7 @@ _IDENTITY = (
     *("format", "study", "model", "precision", "chat_template", "suite", "lang", "items", "items_sha256"),
     *("decoding", "settings", "engine"),
 )
-_IDENTITY_IF_SET = ("system",)
+_IDENTITY_IF_SET = ("system", "embedder")
 _DECODING = ("conditions", "max_tokens", "temperature", "seeds")
 
 
@@ -41,6 +41,7 @@ class Manifest(BaseModel, frozen=True):
     settings: Json  # the study's own
     engine: Json
     system: str | None = None
+    embedder: Weights | None = None
 
     @cached_property
     def name(self) -> str:
@@ -52,6 +53,10 @@ class Manifest(BaseModel, frozen=True):
         readable = (re.sub(r"[^A-Za-z0-9.-]+", "-", word).strip(".-")[:32] for word in words)
         return "_".join([*readable, digest({key: values[key] for key in keys})[:10]])
 
+    def document(self) -> Json:
+        unset = {key for key in _IDENTITY_IF_SET if getattr(self, key) is None}
+        return {**self.model_dump(exclude=unset), "name": self.name}
+
     def columns(self) -> Json:
         """What the cell adds to each of its rows."""
         word = {"abstain_word": self.settings["abstain_word"]} if "abstain_word" in self.settings else {}
@@ -60,6 +65,7 @@ class Manifest(BaseModel, frozen=True):
             "prompt": digest(self.settings["prompt"])[:10] if self.settings.get("own_prompt") else "default",
             "chat_template": self.chat_template and digest(self.chat_template)[:10],
             **({} if self.system is None else {"system": digest(self.system)[:10]}),
+            **({"embedder": self.embedder.name} if self.embedder else {}),
             **word,
         }
         own = self.model_dump(include={"study", "suite", "notes"}) | {"precision": self.precision.value}

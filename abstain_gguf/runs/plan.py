@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from abstain_gguf.core import InputError, Item, Suite
+from abstain_gguf.deciders.models import choose_embedder
 from abstain_gguf.engine.llama.build import VERSION
 from abstain_gguf.engine.llama.grammar import Grammar
 from abstain_gguf.engine.llama.model import Model
@@ -13,6 +14,7 @@ from abstain_gguf.engine.llama.prompter import Prompter
 from abstain_gguf.engine.precision import Precision, Setup, faster_precision
 from abstain_gguf.engine.tasks import Generate, Task
 from abstain_gguf.formats.documents import read_template
+from abstain_gguf.matching.matcher import Match
 from abstain_gguf.models.resolve import ModelFile, default_models, resolve_model
 from abstain_gguf.runs.blocks import BLOCK_SIZE, Block, divide
 from abstain_gguf.runs.items import dump_items
@@ -42,7 +44,8 @@ class _Work:
 
     suite: Suite
     items: bytes
-    tasks: Sequence[Sequence[Task]]
+    tasks: Sequence[Sequence[Task]]  # for the language model
+    embedder: ModelFile | None
 
 
 def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
@@ -50,7 +53,7 @@ def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
     study = studies()[options.study]
     runner = study.Runner(options)
     template = read_template(options.chat_template) if options.chat_template else None
-    works = [_work(runner, suite) for suite in study.load(options)]
+    works = [_work(options, runner, suite) for suite in study.load(options)]
     plans = []
     for model in _models(options, say):
         with closing(Model(model.path, weights=False)) as header:
@@ -72,8 +75,15 @@ def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
     return plans
 
 
-def _work(runner: Runner, suite: Suite) -> _Work:
-    return _Work(suite, dump_items(suite.items), [runner.tasks(item) for item in suite.items])
+def _work(options: Options, runner: Runner, suite: Suite) -> _Work:
+    asked = [runner.tasks(item) for item in suite.items]
+    embedder = None
+    if any(isinstance(task, Match) for task in asked[0]):
+        embedder = choose_embedder(options.embedder, suite.lang, [item.request for item in suite.items])
+    elif options.embedder:
+        raise InputError("--embedder applies only to conditions that use one, such as embedded and checked.")
+    tasks = [[task for task in own if not isinstance(task, Match)] for own in asked]
+    return _Work(suite, dump_items(suite.items), tasks, embedder)
 
 
 def _as_started(
@@ -84,7 +94,7 @@ def _as_started(
     for stored in () if work.suite.own_text or any(cell.exists for cell in cells) else siblings(cells[0]):
         items = stored.items()
         if list(map(_labels, items)) == list(map(_labels, work.suite.items)):
-            earlier = _work(runner, replace(work.suite, items=tuple(items)))
+            earlier = _work(options, runner, replace(work.suite, items=tuple(items)))
             if any(_cell(options, setup, runner, earlier).folder == stored.folder for setup in setups):
                 say(f"{stored.folder} keeps the suite's earlier wording. Give another --out to run today's.")
                 return earlier
@@ -121,9 +131,10 @@ def _check(prompter: Prompter, model: ModelFile, work: _Work) -> None:
 
 def _cell(options: Options, setup: Setup, runner: Runner, work: _Work) -> Cell:
     suite = work.suite
+    assert setup.model
     manifest = Manifest(
         study=options.study,
-        model=Weights(name=_text(setup.model.name), sha256=setup.model.sha256),
+        model=_weights(setup.model),
         precision=setup.precision,
         chat_template=setup.template,
         suite=_text(suite.name),
@@ -135,8 +146,13 @@ def _cell(options: Options, setup: Setup, runner: Runner, work: _Work) -> Cell:
         settings=runner.settings(suite.lang),
         engine={"llama_cpp_python": VERSION, "block_size": BLOCK_SIZE, "gpu_layers": setup.gpu_layers},
         system=options.system_prompt,
+        embedder=_weights(work.embedder) if work.embedder else None,
     )
     return Cell(options.out / manifest.name, manifest)
+
+
+def _weights(file: ModelFile) -> Weights:
+    return Weights(name=_text(file.name), sha256=file.sha256)
 
 
 def _text(name: str) -> str:
@@ -145,9 +161,11 @@ def _text(name: str) -> str:
 
 
 def _cell_plan(cell: Cell, setup: Setup, runner: Runner, work: _Work, prompter: Prompter) -> CellPlan:
-    groups = divide(work.suite.items, [tasks[0].chat for tasks in work.tasks])
-    blocks = [Block(cell.folder.name, setup, runner, items) for items in groups]
-    first = work.tasks[0]
+    groups = divide(work.suite.items, [tasks[0].chat if tasks else None for tasks in work.tasks])
+    label, setup = f"{cell.manifest.model.name} {work.suite.lang}", replace(setup, embedder=work.embedder)
+    blocks = [Block(cell.folder.name, label, setup, runner, items) for items in groups]
+    if not (first := work.tasks[0]):
+        return CellPlan(cell, work.items, blocks, "None until the embedder has made its shortlist.", None)
     shown = next((task for task in first if isinstance(task, Generate) and task.grammar), first[0])
     grammar = shown.grammar if isinstance(shown, Generate) else None
     return CellPlan(cell, work.items, blocks, prompter.render(shown.chat), grammar)

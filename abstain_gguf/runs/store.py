@@ -37,11 +37,8 @@ class Cell:
             return
         with whole_file(self.folder / _ITEMS) as scratch:
             scratch.write_bytes(items)
-        sealed = {
-            **self.manifest.model_dump(exclude={"system"} if self.manifest.system is None else None),
-            "name": self.manifest.name,
-        }
-        write_text(self.folder / _MANIFEST, json.dumps(sealed, ensure_ascii=False, indent=1) + "\n")
+        text = json.dumps(self.manifest.document(), ensure_ascii=False, indent=1)
+        write_text(self.folder / _MANIFEST, text + "\n")
 
     def items(self) -> list[Item]:
         path = self.folder / _ITEMS

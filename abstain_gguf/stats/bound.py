@@ -35,9 +35,17 @@ class Scores:
     cluster: Codes  # numbered from 0
     negative: Flags  # accepting it is a false positive
     useful: Flags  # accepting it is a gain
+    group: Codes  # of a negative; the bound must hold in each
 
     def where(self, keep: Flags) -> Scores:
-        return Scores(self.score[keep], self.cluster[keep], self.negative[keep], self.useful[keep])
+        return Scores(
+            self.score[keep], self.cluster[keep], self.negative[keep], self.useful[keep], self.group[keep]
+        )
+
+    def negatives(self) -> dict[int, Scores]:
+        """The negatives of each group."""
+        groups = np.unique(self.group[self.negative]).tolist()
+        return {group: self.where(self.negative & (self.group == group)) for group in groups}
 
     def sizes(self) -> Codes:
         """The number of negatives in each cluster."""
@@ -65,43 +73,51 @@ def _chance_above_zero(values: tuple[float, ...], counts: tuple[int, ...]) -> fl
     return 0.5 + float(imaginary.sum()) * _STEP / math.pi
 
 
-def clusters_needed(sizes: Codes, bound: float) -> int:
+def clusters_needed(sizes: Codes, bound: float, confidence: float = CONFIDENCE) -> int:
     """How many clusters like these, with no false positive, show the bound even with a fold held out."""
     shares = sizes[sizes > 0] / sizes.max() if sizes.any() else np.ones(1)
     evidence = float(np.log1p(shares * bound / (1 - bound)).mean())  # one clean cluster's share of -log(p)
-    fewest = math.ceil(-math.log(1 - CONFIDENCE) / evidence)
+    fewest = math.ceil(-math.log(1 - confidence) / evidence)
     return fewest + math.ceil(fewest / (FOLDS - 1))
 
 
-def choose_threshold(scores: Scores, bound: float) -> float:
-    """A threshold that keeps as many gains as the bound allows. At 0 nothing is accepted."""
-    negative = scores.where(scores.negative)
-    sizes = scores.sizes()
-    candidates, false_counts = np.unique(np.sort(negative.score), return_index=True)
+def choose_threshold(scores: Scores, bound: float, confidence: float = CONFIDENCE) -> float:
+    """A threshold that keeps as many gains as the bound allows in every group. At 0 nothing is accepted.
 
-    def unproven(threshold: float) -> bool:
-        false_positives = np.bincount(negative.cluster[negative.score < threshold], minlength=len(sizes))
-        return p_value(false_positives, sizes, bound) > 1 - CONFIDENCE
-
-    # False positives only grow with the threshold, so the search needs no correction for its many tests.
-    within = int(np.searchsorted(false_counts, bound * sizes.sum()))  # the rest break the bound in the sample
-    proven = candidates[: bisect_left(candidates, True, hi=within, key=unproven)]
-    kept = scores.score[scores.useful & (scores.score < proven.max(initial=0.0))]
+    The groups need no correction: a threshold that breaks the bound in any passes the test of the strictest.
+    """
+    limit = min((_proven(each, bound, confidence) for each in scores.negatives().values()), default=0.0)
+    kept = scores.score[scores.useful & (scores.score < limit)]
     if not kept.size:
         return 0.0
     # Going further than the last gain would buy only false positives. Midway to the next negative,
     # rounding noise is least likely to matter.
     last = kept.max()
-    ceiling = proven[proven > last].min()
+    ceiling = scores.score[scores.negative & (scores.score > last)].min()
     return float(max((last + ceiling) / 2, np.nextafter(last, 1)))
 
 
-def held_out_thresholds(scores: Scores, bound: float) -> Floats:
+def _proven(negative: Scores, bound: float, confidence: float) -> float:
+    """The highest threshold at which the bound is shown."""
+    sizes = negative.sizes()
+    candidates, false_counts = np.unique(np.sort(negative.score), return_index=True)
+
+    def unproven(threshold: float) -> bool:
+        false_positives = np.bincount(negative.cluster[negative.score < threshold], minlength=len(sizes))
+        return p_value(false_positives, sizes, bound) > 1 - confidence
+
+    # False positives only grow with the threshold, so the search needs no correction for its many tests.
+    within = int(np.searchsorted(false_counts, bound * sizes.sum()))  # the rest break the bound in the sample
+    return float(candidates[: bisect_left(candidates, True, hi=within, key=unproven)].max(initial=0.0))
+
+
+def held_out_thresholds(scores: Scores, bound: float, confidence: float = CONFIDENCE) -> Floats:
     """For each item, the threshold that is chosen without any item of its cluster."""
     thresholds = np.zeros(len(scores.score))
-    # Clusters with negatives are dealt first, so that every fold holds out an even share of them.
-    order = np.argsort(-np.bincount(scores.cluster, weights=scores.negative), kind="stable")
+    # Clusters are dealt by their negatives, so that every fold holds out an even share of each group.
+    weights = (scores.negative, scores.negative * scores.group)
+    order = np.lexsort([-np.bincount(scores.cluster, weights=each) for each in weights])
     folds = (np.argsort(order) % FOLDS)[scores.cluster]
     for fold in np.unique(folds):
-        thresholds[folds == fold] = choose_threshold(scores.where(folds != fold), bound)
+        thresholds[folds == fold] = choose_threshold(scores.where(folds != fold), bound, confidence)
     return thresholds

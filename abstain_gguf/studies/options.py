@@ -31,6 +31,7 @@ class Options(SuiteChoice, frozen=True):
     """The options of `run`, with underscores."""
 
     model: Several[str | Path] = ()
+    embedder: str | Path | None = None
     out: Path = Path(DEFAULT_OUT)
     study: str = DEFAULT_STUDY
     conditions: Several[str] = ()

@@ -10,6 +10,7 @@ from abstain_gguf.datasets.choice import SuiteChoice
 from abstain_gguf.engine.tasks import Engine, Task
 from abstain_gguf.report.document import Block, ItemView
 from abstain_gguf.studies.options import Options
+lazy from abstain_gguf.matching.matcher import Match
 lazy from abstain_gguf.studies.rows import Row
 
 
@@ -21,7 +22,7 @@ class Runner(Protocol):
     def settings(self, lang: str) -> Json:
         """Everything besides the decoding that shapes the prompts and grammars, for the manifest."""
 
-    def tasks(self, item: Item) -> Sequence[Task]:
+    def tasks(self, item: Item) -> Sequence[Task | Match]:
         """The item's first tasks: checked before any work starts, shown by `--dry-run`, and sorted on."""
 
     def run(self, engine: Engine, items: Sequence[Item]) -> list[list[Json]]:

@@ -112,8 +112,11 @@ def test_a_run_does_not_depend_on_the_one_before_or_on_threads(engine, tiny_mode
 
 def test_a_shared_start_is_decoded_once_and_outlasts_batches_and_other_lists(engine, decoded):
     def run(lead, count):
-        tasks = [Rank(Chat(f"{lead}{n}" + " request" * 3), ("alpha", "None")) for n in range(count)]
-        return engine.run(tasks, like=[Chat(lead + "a"), Chat(lead + "1")])
+        tasks = [
+            Rank(Chat(f"{lead}{n}" + " request" * 3, fixed=len(lead)), ("alpha", "None"))
+            for n in range(count)
+        ]
+        return engine.run(tasks, remember=True)
 
     leads = [f"{name} list of tools " * 12 for name in ("one", "another")]
     first = [run(lead, 1) for lead in leads]

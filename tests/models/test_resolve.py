@@ -26,7 +26,19 @@ def test_default_models_come_smallest_first(cache):
 @pytest.mark.parametrize(
     ("names", "quants", "chosen"),
     [
-        ([], [], ["smollm2-135m", "qwen3-0.6b", "qwen3-1.7b", "qwen3-4b", "metatool"]),
+        (
+            [],
+            [],
+            [
+                "smollm2-135m",
+                "qwen3-0.6b",
+                "qwen3-1.7b",
+                "qwen3-4b",
+                "minilm",
+                "minilm-multilingual",
+                "metatool",
+            ],
+        ),
         ([], ["q4_0"], ["smollm2-135m-q4_0"]),
         (["smollm2-135m", "bfcl"], ["bf16", "q8_0"], ["smollm2-135m", "smollm2-135m-bf16", "bfcl"]),
         (["smollm2-135m-q8_0", "SmolLM2-135M"], [], ["smollm2-135m"]),

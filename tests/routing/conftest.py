@@ -2,6 +2,5 @@ import pytest
 
 
 @pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setenv("ABSTAIN_GGUF_CACHE", str(tmp_path / "cache"))
-    monkeypatch.chdir(tmp_path)
+def own_cache(with_models):
+    """Each test has a cache and a working directory of its own."""

@@ -17,7 +17,7 @@ class Scripted:
     def __init__(self):
         self.batches, self.busy, self.overlaps = [], False, 0
 
-    def run(self, tasks, *, like):
+    def run(self, tasks, *, remember):
         requests = [task.chat.user.rpartition("Request: ")[2] for task in tasks]
         if "too long" in requests:
             raise InputError("the prompt is too long")

@@ -13,7 +13,9 @@ from benchmarks.calibration import SCENARIOS, Scenario, simulate
 def twins(abstain, call, cluster=None):
     cluster = np.arange(len(abstain)) if cluster is None else np.asarray(cluster)
     is_abstain = np.arange(2 * len(abstain)) < len(abstain)
-    return Scores(np.concatenate([abstain, call]), np.tile(cluster, 2), is_abstain, ~is_abstain)
+    return Scores(
+        np.concatenate([abstain, call]), np.tile(cluster, 2), is_abstain, ~is_abstain, is_abstain * 0
+    )
 
 
 @given(st.integers(1, 5000), st.floats(0, 1), st.floats(0.001, 0.9), st.integers(1, 9))

@@ -55,15 +55,47 @@ def test_a_policy_from_another_engine_is_not_routed(calibrate, cli):
 
 def test_a_model_with_no_judgement_is_said_to_hardly_ever_call(calibrate):
     result = calibrate(twins(separation=0))
-    assert result.exit_code == 0
-    assert "only by hardly ever calling" in result.said
+    assert result.exit_code == 3
+    assert "only by hardly ever calling" in result.said and "Try " in result.said
+    assert not POLICY.exists()
+
+
+def test_a_policy_that_the_enum_beats_is_not_written(calibrate):
+    result = calibrate([row | {"constrained": row["gold"] or "None"} for row in twins()])
+    assert result.exit_code == 3
+    assert "the plain enum does better" in result.said
+    assert not POLICY.exists()
+
+
+def test_the_stricter_kind_of_abstain_item_sets_the_threshold(calibrate):
+    hard = [item(1000 + n, None, 0.3 + n / 1000) for n in range(40)]
+    assert calibrate(twins(600, separation=5) + hard).exit_code == 0
+    assert 0.2 < json.loads(POLICY.read_text())["threshold"] < 0.301  # pooled, all forty would be allowed
+    assert "has 12: add 18 more" in calibrate(twins(600) + hard[:12]).said
+
+
+def test_rows_of_an_unfinished_run_are_refused(calibrate):
+    assert "80 of its 400 items" in calibrate(twins(40, planned=400)).said
+
+
+def test_the_better_decider_is_chosen_and_pays_for_the_choice(calibrate):
+    good, poor = twins(), twins(separation=1.5, seed=1)
+    calibrate(good)
+    alone = json.loads(POLICY.read_text())["threshold"]
+    calibrate([a | {"checked_probs": b["label_probs"]} for a, b in zip(good, poor, strict=True)])
+    policy = json.loads(POLICY.read_text())
+    assert (policy["decider"], set(policy["calibration"]["deciders"])) == ("ranked", {"ranked", "checked"})
+    assert policy["threshold"] < alone
 
 
 @pytest.mark.parametrize(
     ("rows", "words"),
     [
-        (twins(20), "at least 30 clusters with an abstain item, and m/en has 20"),
-        (twins(200, clusters=10), "and m/en has 10. Add items in new clusters"),
+        (
+            twins(20),
+            "at least 30 clusters of requests that a tool fits, whose twins withhold it, and m/en has 20",
+        ),
+        (twins(200, clusters=10), "and m/en has 10: add 20 more. More items in the same clusters"),
         ([row for row in twins(40) if row["gold"]], "has 0"),
         ([row for row in twins(40) if not row["gold"]], "no request that a tool fits"),
         (twins(40, label_probs=None), "no label probabilities"),
@@ -119,8 +151,13 @@ def test_seeds_add_no_evidence():
 
 def test_a_fixed_list_counts_its_requests_and_a_pasted_one_once():
     rows = [row | {"request": row["pair"], "cell": "x"} for row in twins(40, cluster="find")]
-    assert calibrate_cell(frame_of(rows), 0.1)["units"] == 40
-    assert calibrate_cell(frame_of([row | {"request": "same"} for row in rows]), 0.1)["units"] == 1
+    found = calibrate_cell(frame_of(rows), 0.1)
+    assert found["kinds"]["twins"]["units"] == 40
+    assert (found["kinds"]["out_of_scope"], found["threshold"]) == ({"units": 0, "units_needed": 30}, None)
+    assert (
+        calibrate_cell(frame_of([row | {"request": "same"} for row in rows]), 0.1)["kinds"]["twins"]["units"]
+        == 1
+    )
     other_list = item(99, "find", 0.1, cluster="find", tools=("find", "pay"), cell="x", request="r")
     assert calibrate_cell(frame_of([*rows, other_list]), 0.1)["units"] == 1
 

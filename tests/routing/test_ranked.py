@@ -21,7 +21,7 @@ tied_scores = st.lists(st.integers(0, 5), min_size=1, max_size=12)
 def scores_of(abstain, call, cluster=None):
     is_abstain = np.arange(len(abstain) + len(call)) < len(abstain)
     cluster = np.arange(len(is_abstain)) if cluster is None else cluster
-    return Scores(np.concatenate([abstain, call]), cluster, is_abstain, ~is_abstain)
+    return Scores(np.concatenate([abstain, call]), cluster, is_abstain, ~is_abstain, is_abstain * 0)
 
 
 @given(tied_scores, tied_scores)

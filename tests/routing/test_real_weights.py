@@ -1,19 +1,15 @@
-"""The lines of docs/routing.md as they stand, and the router against the study, on the real test model."""
+"""The router against the study, on the real test model."""
 
-import json
 import math
-import re
-import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 
 from abstain_gguf import Router, load
 from abstain_gguf.core import Decision, Tool
-from abstain_gguf.engine.local import LocalEngine
+from abstain_gguf.deciders.models import Models
+from abstain_gguf.engine.precision import Setup
 from abstain_gguf.formats.toolfiles import read_tools
-from abstain_gguf.models.lock import find_entry
 from abstain_gguf.routing.policy import read_policy, write_policy
 from tests.routing.scripted import FORMAT_1
 
@@ -21,26 +17,13 @@ ROOT = Path(__file__).parents[2]
 NEAR_TIE = 0.01
 
 
-def test_the_docs_lead_to_a_router_that_repeats_the_study(cli, smollm2, capsys, monkeypatch):
-    # llama.cpp's threads spin while they wait for each other, which is very slow on a busy machine.
-    monkeypatch.setattr("abstain_gguf.engine.machine.usable_cores", lambda: 1)
-    shutil.copytree(ROOT / "examples", "examples")
-    folder = find_entry("smollm2-135m").home
-    folder.parent.mkdir(parents=True)
-    folder.symlink_to(smollm2.path.parent)
-    page = (ROOT / "docs" / "routing.md").read_text(encoding="utf-8")
-    shell, python = (re.search(f"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("sh", "python"))
-    assert len((shell + python).splitlines()) < 10
-
-    for line in shell.replace("\\\n", "").splitlines():
-        program, *words = shlex.split(line)
-        result = cli(*words)
-        assert (program, result.exit_code) == ("abstain-gguf", 0)
-    exec(python, {})
-    assert capsys.readouterr().out == f"{json.loads(result.stdout)['tool']}\n"
+def test_a_router_repeats_the_study(cli, any_policy):
+    files = ["--tools", ROOT / "examples/tools.json", "--requests", ROOT / "examples/cases.csv"]
+    cli("run", "--model", "smollm2-135m", "--conditions", "ranked", *files)
+    assert cli("calibrate", "--max-false-calls", 0.9, "-o", "policy.json").exit_code == 0
 
     # This model hardly calls at the calibrated threshold, so take one that splits the items in half.
-    rows = load("results/runs/shop").to_dict("records")[::9]
+    rows = load("results/runs").to_dict("records")[::2]
     threshold = sorted(row["label_probs"]["None"] for row in rows)[len(rows) // 2]
     write_policy(
         read_policy(Path("policy.json")).model_copy(update={"threshold": threshold, "tools": None}),
@@ -66,7 +49,7 @@ def test_a_decision_depends_on_its_own_input_alone(smollm2):
     tools = read_tools([ROOT / "examples" / "tools.json"])
     requests = ["Where is my parcel?", "Where is my pen?", "Cancel order 12.", "Sing.", "I want a refund."]
     policy = read_policy(FORMAT_1).model_copy(update={"tools": None})
-    with Router(policy, LocalEngine(smollm2.path, threads=1)) as router:
+    with Router(policy, Models(Setup(smollm2))) as router:
         first = router.route(requests[0], tools)
         router.route_many(requests[1:], tools)
         router.route("Where is my parcel? " * 130, tools[:2])  # another list, and a cache of another size

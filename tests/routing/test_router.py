@@ -28,14 +28,18 @@ def test_format_1_opens_whole():
     assert policy.tools[0].name == "track_order"
     write_policy(policy, POLICY)
     old, new = (json.loads(path.read_text()) for path in (FORMAT_1, POLICY))
-    tools = [tool | {"parameters": None} for tool in old["tools"]]
-    assert new == old | {"format": 2, "decider": "ranked", "system": None, "tools": tools}
+    tools = [tool | {"parameters": None, "examples": []} for tool in old["tools"]]
+    added = {"decider": "ranked", "seal": policy.fingerprint()} | dict.fromkeys(
+        ("system", "embedder", "head")
+    )
+    assert new == old | {"format": 3, "tools": tools} | added
 
 
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": 3}, "format 3, and this version reads up to format 2"),
+        ({"format": 4}, "format 4, and this version reads up to format 3"),
+        ({"treshold": 0.5}, '"treshold" is unknown'),
         ({"format": None}, "not a policy"),
         ({"threshold": 1.5}, '"threshold" should be less than or equal to 1'),
         ({"threshold": float("nan")}, '"threshold" should be'),
@@ -62,11 +66,12 @@ def test_a_tool_is_called_only_below_the_threshold():
     assert router.route_many([]) == []
 
 
-def test_tools_are_passed_in_only_where_the_policy_has_no_list():
+def test_tools_are_passed_in_any_form(caplog):
     fixed, _ = scripted_router()
-    with pytest.raises(InputError, match="fixed tool list"):
-        fixed.route("0.1", PAY)
     assert fixed.route("0.1", fixed.tools).tool == "change_address"
+    assert not caplog.text
+    assert [fixed.route("0.1", PAY).tool for _ in range(2)] == ["pay", "pay"]
+    assert caplog.text.count("The bound covers none of them") == 1
 
     free, _ = scripted_router(tools=None)
     with pytest.raises(InputError, match="no tool list"):
@@ -103,12 +108,12 @@ def test_a_closed_router_says_so():
 
 
 @pytest.fixture
-def own_run(cli, tiny_model):
+def own_run(cli, tiny_model, any_policy):
     """A finished run of a user's own file, with their own prompt and abstain word."""
     Path("models").mkdir()
     shutil.copy(tiny_model, "models/mine.gguf")
     Path("tools.json").write_text(json.dumps({"날씨": "Weather.", "날씨_주간": "The week."}))
-    Path("cases.csv").write_text("request,tool\n" + "".join(f"r{n},날씨\n" for n in range(8)))
+    Path("cases.csv").write_text("request,tool\n" + "".join(f"r{n},날씨\ns{n},\n" for n in range(8)))
     Path("prompt.txt").write_text("{tools}\nElse {abstain_word}. {request}")
     options = "--tools tools.json --requests cases.csv --prompt prompt.txt --abstain-word nothing --threads 1"
     cli("run", "--model", "models/mine.gguf", "--conditions", "ranked", *options.split())
@@ -155,7 +160,7 @@ def test_a_run_must_be_whole_and_is_never_overwritten(cli, own_run):
     for stored in (records, records.with_name("manifest.json")):
         assert "is an input" in cli(*own_run[:-1], stored).stderr
     records.write_text("".join(records.read_text().splitlines(keepends=True)[:-1]))
-    assert "15 of its 16 items" in cli(*own_run).stderr
+    assert "23 of its 24 items" in cli(*own_run).stderr
 
 
 def test_only_a_near_tie_in_a_batch_is_scored_again():

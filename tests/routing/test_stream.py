@@ -38,14 +38,14 @@ def test_lines_as_people_save_them():
     ("line", "words"),
     [
         (b"Where is it?", "not valid JSON"),
-        (b'{"query": "0.1"}', '"request"'),
+        (b'{"id": 1}', '"request"'),
         (b"[1]", '"request"'),
         (b'""', "not empty"),
         (b'"\xff"', "not UTF-8"),
         (b'"too long"', "too long"),
         (b'{"request": "0.1", "id": NaN}', '"id"'),
         (b'{"request": "0.1", "tools": "tools.json"}', '"tools" should be a valid list'),
-        (b'{"request": "0.1", "tools": [{"name": "pay"}]}', "fixed tool list"),
+        (b'{"request": "0.1", "tols": []}', '"tols" is unknown'),
         pytest.param(b'"' + b"x" * 3 * MAX_LINE + b'"', "limit of 1 MiB", id="huge"),
     ],
 )

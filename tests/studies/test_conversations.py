@@ -62,7 +62,7 @@ def test_earlier_turns_come_before_the_prompt_and_system_replaces_their_own(run,
     assert len(list(Path("results/runs").iterdir())) == 2
 
 
-def test_a_policy_keeps_the_system_prompt_and_the_schemas(run, cli):
+def test_a_policy_keeps_the_system_prompt_and_the_schemas(any_policy, run, cli):
     Path("system.txt").write_text("Be kind.")
     lines = [
         {"messages": [*MESSAGES[:-1], {"role": "user", "content": f"Job {n}"}], "tools": [TOOL], "gold": gold}

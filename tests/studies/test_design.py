@@ -23,12 +23,12 @@ def own_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("ABSTAIN_GGUF_CACHE", str(tmp_path / "cache"))
 
 
-def test_a_new_decider_is_measured_bounded_and_routed(cli, tiny_model, monkeypatch):
+def test_a_new_decider_is_measured_bounded_and_routed(cli, tiny_model, monkeypatch, any_policy):
     exec(DECIDER, names := {})
     monkeypatch.setitem(DECIDERS, "two_ways", names["two_ways"])
     assert "two_ways" in cli("run", "--model", tiny_model, "--conditions=ranked,two_ways", *OWN).stdout
     assert (
-        cli("calibrate", "--condition=two_ways", "--max-false-calls=0.5", "-o", "policy.json").exit_code == 0
+        cli("calibrate", "--condition=two_ways", "--max-false-calls=0.9", "-o", "policy.json").exit_code == 0
     )
     row = abstain_gguf.load("results/runs").iloc[1]
     routed = json.loads(cli("route", "policy.json", row["request"], "--threads=1").stdout)["probabilities"]

@@ -10,7 +10,7 @@ from abstain_gguf.engine.tokens import Tokens, distinct_length
 
 CACHE_BYTES = 1_050_000_000  # unless one prompt alone needs more
 _MOST_SLOTS = 32_768
-_KEPT_STARTS = 4
+_STARTS_BYTES = 300_000_000  # besides the latest
 _PAGE = 256  # llama.cpp rounds the cache up to a multiple of this
 
 
@@ -38,7 +38,8 @@ class Cache:
             self._context = self._fitting(slots, _padded(least))
         if start:
             self._starts[start] = self._starts.pop(start, b"") or self._context.saved(start)
-            self._starts = dict(list(self._starts.items())[-_KEPT_STARTS:])
+            while sum(map(len, self._starts.values())) > _STARTS_BYTES + len(self._starts[start]):
+                del self._starts[next(iter(self._starts))]
         self._context.clear()
         scheduler = Scheduler(self._context)
         if start:

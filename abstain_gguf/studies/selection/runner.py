@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from abstain_gguf.core import Item, Json, grammar_template
-from abstain_gguf.deciders import DECIDERS, probabilities_key
+from abstain_gguf.deciders import DECIDERS, EMBEDDING, probabilities_key
+from abstain_gguf.deciders.checked import CHECK
 from abstain_gguf.deciders.enum import enum_grammar
 from abstain_gguf.deciders.prompts import after_draft, default_prompt, read_prompt
 from abstain_gguf.deciders.question import Answer, Question, answers
 from abstain_gguf.engine.tasks import MOST_CUT, Engine, Task
+from abstain_gguf.matching.matcher import Match
 from abstain_gguf.studies.options import Options
 
 
@@ -25,9 +27,9 @@ class Selection:
             "grammar": grammar_template("selection").template,
             "after_draft": after_draft(lang),
             "tolerance": MOST_CUT,
-        }
+        } | ({"check": [each.content for each in CHECK]} if "checked" in self._decoding.conditions else {})
 
-    def tasks(self, item: Item) -> list[Task]:
+    def tasks(self, item: Item) -> list[Task | Match]:
         question = self._question(item, 0)
         return [task for name in self._decoding.conditions for task in next(DECIDERS[name](question))]
 
@@ -49,7 +51,9 @@ class Selection:
 
 
 def _row(engine: Engine, seed: int, question: Question, found: Mapping[str, Answer]) -> Json:
-    row = {"seed": seed, "prompt": engine.render(question.chat), "grammar": enum_grammar(question.labels)}
+    row: Json = {"seed": seed}
+    if found.keys() - set(EMBEDDING):
+        row |= {"prompt": engine.render(question.chat), "grammar": enum_grammar(question.labels)}
     for name, answer in found.items():
         row |= {name: answer.text, **answer.measures}
         if answer.probabilities:

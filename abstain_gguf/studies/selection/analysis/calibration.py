@@ -4,11 +4,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import repeat
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 
-from abstain_gguf.core import Decision, Json, Tool
+from abstain_gguf.core import Decision, Tool
+from abstain_gguf.deciders import probabilities_key
 from abstain_gguf.stats.bound import (
     CONFIDENCE,
     Flags,
@@ -18,15 +20,41 @@ from abstain_gguf.stats.bound import (
     held_out_thresholds,
 )
 from abstain_gguf.stats.clustering import Codes, cluster_codes
-from abstain_gguf.stats.resampling import paired_delta, rate
+from abstain_gguf.stats.resampling import Estimate, paired_delta, rate
 from abstain_gguf.stats.roc import gains_at
 from abstain_gguf.studies.frame import has, seeds_of
 from abstain_gguf.studies.selection.rows import shared_lists
 
 HARDLY = 20.0  # percent of the requests that have a tool
+NEGATIVES = ("out_of_scope", "twins")  # the two kinds of abstain item, which are bounded apart
+
+type _Outcomes = dict[str, tuple[Flags, Flags]]  # where each happens, and the items that it is a share of
 
 
-def calibrate_cell(rows: pd.DataFrame, bound: float) -> Json:
+class Evidence(TypedDict):
+    units: int
+    units_needed: int
+
+
+class Calibration(Evidence):
+    """Its own `units` are those of the kind that has fewest to spare. The last keys need a threshold."""
+
+    max_false_calls: float
+    confidence: float
+    unit: str
+    only_these_lists: int
+    kinds: dict[str, Evidence]
+    abstain_items: int
+    call_items: int
+    threshold: float | None
+    held_out: NotRequired[dict[str, Estimate]]
+    enum: NotRequired[dict[str, Estimate] | None]
+    change: NotRequired[dict[str, Estimate] | None]
+    hardly_calls: NotRequired[bool]
+    right_calls_in_hindsight: NotRequired[float]
+
+
+def calibrate_cell(rows: pd.DataFrame, bound: float, confidence: float = CONFIDENCE) -> Calibration:
     """Calibrate a cell with usable label probabilities. With too few items, `threshold` is None.
 
     The threshold is chosen on every item, since a bound from half of them would cost many right calls.
@@ -40,20 +68,22 @@ def calibrate_cell(rows: pd.DataFrame, bound: float) -> Json:
     if lists and unit != "request":
         # Lists are the units where there are enough of them. Otherwise the bound is for these lists alone.
         by_list = replace(scores, cluster=clusters[:, 1])
-        if (
-            clusters_needed(by_list.sizes(), bound)
-            <= np.count_nonzero(by_list.sizes())
-            < np.count_nonzero(scores.sizes())
-        ):
+        enough = all(it["units"] >= it["units_needed"] for it in _kinds(by_list, bound, confidence).values())
+        if enough and np.count_nonzero(by_list.sizes()) < np.count_nonzero(scores.sizes()):
             unit, scores = "tool list", by_list
-    sizes = scores.sizes()
-    found: Json = {
+    kinds = _kinds(scores, bound, confidence)
+    if unit == "request" or not kinds:  # twins are no stand-in for what a fixed list's users will ask
+        needed = clusters_needed(np.zeros(0, np.intp), bound, confidence)
+        kinds.setdefault(NEGATIVES[0], {"units": 0, "units_needed": needed})
+    shortest = min(kinds.values(), key=lambda kind: kind["units"] - kind["units_needed"])
+    found: Calibration = {
         "max_false_calls": bound,
         "confidence": CONFIDENCE,
         "unit": unit,
         "only_these_lists": lists if unit == "cluster" else 0,
-        "units": int(np.count_nonzero(sizes)),
-        "units_needed": clusters_needed(sizes, bound),
+        "units": shortest["units"],
+        "units_needed": shortest["units_needed"],
+        "kinds": kinds,
         "abstain_items": int(rows["id"][scores.negative].nunique()),
         "call_items": int(rows["id"][~scores.negative].nunique()),
         "threshold": None,
@@ -61,28 +91,32 @@ def calibrate_cell(rows: pd.DataFrame, bound: float) -> Json:
     if found["units"] < found["units_needed"] or not found["call_items"]:
         return found
 
-    called = np.array([each.tool is not None for each in decisions(rows, held_out_thresholds(scores, bound))])
+    thresholds = held_out_thresholds(scores, bound, confidence)
+    called = np.array([each.tool is not None for each in decisions(rows, thresholds)])
     held_out = _outcomes(scores, called, called & scores.useful)
     enum = _outcomes(scores, *condition_calls(rows, "constrained")) if has(rows, "constrained_kind") else None
     seeds = seeds_of(rows)
 
-    def rates(outcomes: dict[str, Flags]) -> Json:
-        return {name: rate(hits, clusters[_among(scores, name)], seeds) for name, hits in outcomes.items()}
+    def rates(outcomes: _Outcomes) -> dict[str, Estimate]:
+        return {name: rate(hits[among], clusters[among], seeds) for name, (hits, among) in outcomes.items()}
 
-    def changes(before: dict[str, Flags]) -> Json:
+    def changes(before: _Outcomes) -> dict[str, Estimate]:
         return {
-            name: paired_delta(hits.astype(float) - before[name], clusters[_among(scores, name)], seeds)
-            for name, hits in held_out.items()
+            name: paired_delta((hits.astype(float) - before[name][0])[among], clusters[among], seeds)
+            for name, (hits, among) in held_out.items()
         }
 
-    return found | {
-        "threshold": choose_threshold(scores, bound),
-        "held_out": rates(held_out),
-        "enum": rates(enum) if enum else None,
-        "change": changes(enum) if enum else None,
-        "hardly_calls": bool(100 * called[~scores.negative].mean() < HARDLY),
-        "right_calls_in_hindsight": gains_at(scores, bound),
-    }
+    found["threshold"] = choose_threshold(scores, bound, confidence)
+    found["held_out"] = rates(held_out)
+    found["enum"], found["change"] = (rates(enum), changes(enum)) if enum else (None, None)
+    found["hardly_calls"] = bool(100 * called[~scores.negative].mean() < HARDLY)
+    found["right_calls_in_hindsight"] = gains_at(scores, bound)
+    return found
+
+
+def scored_by(rows: pd.DataFrame, decider: str) -> pd.DataFrame:
+    """The rows with that decider's probabilities as their `label_probs`."""
+    return rows.assign(label_probs=rows[probabilities_key(decider)])
 
 
 def unusable(rows: pd.DataFrame) -> str | None:
@@ -114,9 +148,9 @@ def label_scores(rows: pd.DataFrame, clusters: Codes) -> Scores:
         for each, gold, accept in zip(best, rows["gold"], rows["accept"], strict=True)
     ]
     abstain = (rows["kind"] == "abstain").to_numpy()
-    return Scores(
-        np.clip([each.p_none for each in best], 0.0, 1.0), clusters, abstain, np.array(right) & ~abstain
-    )
+    twins = rows["pair"].isin(set(rows["pair"][~abstain])).to_numpy().astype(np.intp)
+    p_none = np.clip([each.p_none for each in best], 0.0, 1.0)
+    return Scores(p_none, clusters, abstain, np.array(right) & ~abstain, twins)
 
 
 def fixed_tools(rows: pd.DataFrame) -> tuple[Tool, ...] | None:
@@ -124,7 +158,11 @@ def fixed_tools(rows: pd.DataFrame) -> tuple[Tool, ...] | None:
     described = has(rows, "descriptions")
     descriptions = rows["descriptions"] if described else [[""] * len(names) for names in rows["tools"]]
     shown: dict[str, set[tuple[tuple[str, str], ...]]] = {"call": set(), "abstain": set()}
-    for kind, names, about in zip(rows["kind"], rows["tools"], descriptions, strict=True):
+    lists = {
+        (kind, id(a), id(b)): (a, b)
+        for kind, a, b in zip(rows["kind"], rows["tools"], descriptions, strict=True)
+    }
+    for (kind, *_), (names, about) in lists.items():  # many rows share one long list
         shown[kind].add(tuple(zip(names, about, strict=True)))
     if len(shown["call"]) != 1:
         return None
@@ -154,13 +192,18 @@ def _units(rows: pd.DataFrame) -> tuple[str, pd.Series]:
     return "request", ("request " + requests).where(alone, "cluster " + rows["cluster"])
 
 
-def _outcomes(scores: Scores, called: Flags, right: Flags) -> dict[str, Flags]:
+def _outcomes(scores: Scores, called: Flags, right: Flags) -> _Outcomes:
+    kinds = {NEGATIVES[group]: scores.negative & (scores.group == group) for group in scores.negatives()}
     return {
-        "false_calls": called[scores.negative],
-        "right_calls": right[~scores.negative],
-        "wrong_tool": (called & ~right)[~scores.negative],
+        "false_calls": (called, scores.negative),
+        "right_calls": (right, ~scores.negative),
+        "wrong_tool": (called & ~right, ~scores.negative),
+    } | {f"false_calls_{kind}": (called, among) for kind, among in kinds.items()}
+
+
+def _kinds(scores: Scores, bound: float, confidence: float) -> dict[str, Evidence]:
+    sizes = {NEGATIVES[group]: each.sizes() for group, each in scores.negatives().items()}
+    return {
+        kind: {"units": int(np.count_nonzero(each)), "units_needed": clusters_needed(each, bound, confidence)}
+        for kind, each in sizes.items()
     }
-
-
-def _among(scores: Scores, outcome: str) -> Flags:
-    return scores.negative if outcome == "false_calls" else ~scores.negative

@@ -1,14 +1,16 @@
 """The report's section on whole-label probabilities."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import cycle
+from typing import Any
 
 lazy import matplotlib.figure
 
 from abstain_gguf.core import Json
 from abstain_gguf.report.document import Block, Figure, Heading, Sentence, Table, as_detail
 from abstain_gguf.report.numbers import MISSING, delta, interval, number, rate
+from abstain_gguf.studies.selection.analysis.calibration import NEGATIVES
 from abstain_gguf.studies.selection.rows import KINDS
 
 _KEY = (
@@ -66,12 +68,16 @@ def _draw(ranked: Json, figure: matplotlib.figure.Figure) -> None:
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
 
 
-def held_out_table(found: Json) -> Table:
+def held_out_table(found: Mapping[str, Any]) -> Table:
     """The calibrated threshold beside the plain enum."""
-    rows = [["calibrated", *(rate(found["held_out"][key]) for key in _OUTCOMES)]]
+    names = _OUTCOMES
+    if len(found["kinds"]) > 1:
+        kinds = {f"false_calls_{kind}": f"false calls, {kind.replace('_', ' ')}" for kind in NEGATIVES}
+        names = kinds | {key: name for key, name in names.items() if key != "false_calls"}
+    rows = [["calibrated", *(rate(found["held_out"][key]) for key in names)]]
     if found["enum"]:
-        rows.append(["plain enum", *(rate(found["enum"][key]) for key in _OUTCOMES)])
-        rows.append(["difference", *(delta(found["change"][key]) for key in _OUTCOMES)])
+        rows.append(["plain enum", *(rate(found["enum"][key]) for key in names)])
+        rows.append(["difference", *(delta(found["change"][key]) for key in names)])
     bound = f"{100 * found['max_false_calls']:g}%"
     caption = f"On held-out {found['unit']}s, at a bound of {bound}: percent, with 95% intervals"
-    return Table(["decoding", *_OUTCOMES.values()], rows, caption)
+    return Table(["decoding", *names.values()], rows, caption)

@@ -1,0 +1,82 @@
+"""The embedder's shortlist, with the language model asked about one tool at a time."""
+
+import json
+
+from abstain_gguf.core import Conversation, Message
+from abstain_gguf.deciders.embedded import from_log_odds
+from abstain_gguf.deciders.question import Answer, Question, Steps
+from abstain_gguf.engine.tasks import Chat, Weigh
+lazy from abstain_gguf.matching.matcher import Candidate, Match
+
+_INSTRUCTION = (
+    "You check whether a tool is the right one for a user's request. Answer Yes if using the tool would do "
+    "what the user wants, even if some details are still missing. Answer No if it does something else, even "
+    "on the same topic."
+)
+# They show that a broad description counts, that a missing value does not matter, and what a near miss is.
+_SHOWN = (
+    (
+        "Is the 7:40 ferry to Hull running late?",
+        "ferry_status: Shows delays and cancellations of a ferry crossing.",
+        "Yes",
+    ),
+    ("Take the fern off my watering schedule.", "add_plant: Adds a plant to the watering schedule.", "No"),
+    (
+        "Our choir needs ideas for a spring concert. What could we sing?",
+        "MusicMate: Your companion for discovering songs, composers and sheet music.",
+        "Yes",
+    ),
+    ("How much wool does a scarf take?", "order_yarn: Orders yarn from the shop.", "No"),
+    ("I'd like to rent a kayak.", "rent_boat: Rents a boat of a given kind at a given pier and hour.", "Yes"),
+    ("Who has the key to the shed?", "list_keys: Lists the doors that a given person holds keys for.", "No"),
+)
+_ASKED = "Request: {}\nTool: {}"
+CHECK = (
+    Message("system", _INSTRUCTION),
+    *(
+        message
+        for request, tool, verdict in _SHOWN
+        for message in (Message("user", _ASKED.format(request, tool)), Message("assistant", verdict))
+    ),
+)
+
+# In log-odds. The first three are about the embedder's.
+_MARGIN = 2.0  # behind the best, within which a tool is checked; so the list is longer where it is unsure
+_HOPELESS = -3.2  # below which no check could save a tool
+_WEIGHT = 0.5  # beside the check's own; with more, a near miss on the same topic passes
+_LEAN = 0.75  # which puts the boundary where the public suites have it
+_UNASKED = -10.0  # the verdict on a hopeless tool
+_EXAMPLES = 2
+_LONGEST = 600  # characters that are shown of a description, or of an earlier turn
+
+
+def checked(question: Question) -> Steps:
+    said = question.conversation
+    (found,) = yield [Match(said.request, question.tools, alone=True, examples=_EXAMPLES)]
+    shortlist = [each for each in found if each.log_odds >= max(found[0].log_odds - _MARGIN, _HOPELESS)]
+    verdicts = yield [Weigh(_chat(said, each), ("Yes", "No")) for each in shortlist]
+    judged = [(each, yes - no) for each, (yes, no) in zip(shortlist, verdicts, strict=True)]
+    odds = {
+        each.tool.name: verdict + _WEIGHT * each.log_odds + _LEAN
+        for each, verdict in judged or [(each, _UNASKED) for each in found[:1]]
+    }
+    return from_log_odds(odds, question, Answer.rounding)
+
+
+def _chat(said: Conversation, candidate: Candidate) -> Chat:
+    """The request comes first, so that the candidates fork from one prefill."""
+    tool = candidate.tool
+    shown = [_line(tool.description)] * bool(tool.description)
+    if candidate.examples:
+        examples = (json.dumps(_line(text), ensure_ascii=False) for text in candidate.examples)
+        shown.append(f"Handles requests like {' and '.join(examples)}.")
+    asked = _ASKED.format(
+        " ".join(said.request.split()), f"{tool.name}: {' '.join(shown)}".removesuffix(": ")
+    )
+    # The user's own words alone: the assistant's may repeat a tool's result, which must not cause a call.
+    earlier = [f"Earlier request: {_line(each.content)}\n" for each in said.history if each.role == "user"]
+    return Chat("".join(earlier[-1:]) + asked, history=CHECK)
+
+
+def _line(text: str) -> str:
+    return " ".join(text.split())[:_LONGEST]

@@ -1,0 +1,1 @@
+"""Finding the tools that are most like a request, with an embedder and no language model."""
