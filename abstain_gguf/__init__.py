@@ -2,8 +2,19 @@
 
 # Lazy, so that the command line starts without pandas or llama.cpp.
 lazy from abstain_gguf.api import analyze, load, run
-lazy from abstain_gguf.core import AbstainError, InputError
+lazy from abstain_gguf.core import AbstainError, Ask, Call, Decline, InputError
 lazy from abstain_gguf.routing.router import Router
 lazy from abstain_gguf.studies.selection.reading import read_answer
 
-__all__ = ["AbstainError", "InputError", "Router", "analyze", "load", "read_answer", "run"]
+__all__ = [
+    "AbstainError",
+    "Ask",
+    "Call",
+    "Decline",
+    "InputError",
+    "Router",
+    "analyze",
+    "load",
+    "read_answer",
+    "run",
+]

@@ -14,10 +14,10 @@ from abstain_gguf.core import Item
 from abstain_gguf.datasets.load import READERS
 from abstain_gguf.datasets.sampling import lot, sample
 from abstain_gguf.deciders.models import Models, choose_embedder
+from abstain_gguf.deciders.rule import Rule
 from abstain_gguf.engine.precision import Setup, precision_for
 from abstain_gguf.models.resolve import resolve_model
-from abstain_gguf.routing.policy import starting_policy
-from abstain_gguf.routing.trials import frame_of, outputs_of
+from abstain_gguf.routing.trials import distinct, frame_of, outputs_of
 from abstain_gguf.stats.clustering import cluster_codes
 from abstain_gguf.stats.roc import gains_at
 from abstain_gguf.studies.selection.analysis.calibration import calibrate_cell, label_scores, scored_by
@@ -40,9 +40,9 @@ def half(suite: str, lang: str, pairs: int | None, *, develop: bool = False) -> 
 
 def scores(models: Models, items: tuple[Item, ...], decider: str, path: Path) -> list[dict]:
     found = json.loads(path.read_text()) if path.exists() else {}
-    policy = starting_policy(models.setup, items[0].lang, path)
+    rule = Rule(lang=items[0].lang)
     for block in batched([item for item in items if item.id not in found], BLOCK, strict=False):
-        found |= zip((item.id for item in block), outputs_of(models, policy, block, [decider]), strict=True)
+        found |= zip((item.id for item in block), outputs_of(models, rule, block, [decider]), strict=True)
         path.write_text(json.dumps(found))
     return [found[item.id] for item in items]
 
@@ -57,6 +57,7 @@ def line(items: tuple[Item, ...], decider: str, outputs: list[dict]) -> str:
         f"{gains_at(each, BOUND):.1f}",
         f"{100 * called[each.negative].mean():.1f} / {100 * (called & each.useful)[calls].mean():.1f}",
     ]
+    rows = rows[rows["id"].isin([f"{item.lang} {item.id}" for item in distinct(items)])]
     for bound in (BOUND, 2 * BOUND):
         held = calibrate_cell(rows, bound).get("held_out")
         shares = (f"{held[key]['percent']:.1f}" for key in ("false_calls", "right_calls") if held)

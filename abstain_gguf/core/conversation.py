@@ -32,19 +32,22 @@ class Message:
 
 @dataclass(frozen=True, slots=True)
 class Conversation:
-    """The user's latest turn, and the messages before it."""
+    """The user's latest turn, and the messages before and after it."""
 
     request: str
     history: tuple[Message, ...] = ()
+    since: tuple[Message, ...] = ()  # calls that were made for the request, and their results
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        return (*self.history, Message("user", self.request))
+        return (*self.history, Message("user", self.request), *self.since)
 
     @property
     def spoken(self) -> list[str]:
         """The turns of the user and the assistant, without the system prompt and tools' results."""
-        return [message.content for message in self.messages if message.role in ("user", "assistant")]
+        return [message.content for message in self.history if message.role in ("user", "assistant")] + [
+            self.request
+        ]
 
     def reworded(self, spoken: Iterable[str]) -> Self:
         """With other words for each of `spoken`."""

@@ -2,7 +2,7 @@
 
 import json
 
-from abstain_gguf.core import Conversation, Message
+from abstain_gguf.core import Message
 from abstain_gguf.deciders.embedded import from_log_odds
 from abstain_gguf.deciders.question import Answer, Question, Steps
 from abstain_gguf.engine.tasks import Chat, Weigh
@@ -47,14 +47,14 @@ _WEIGHT = 0.5  # beside the check's own; with more, a near miss on the same topi
 _LEAN = 0.75  # which puts the boundary where the public suites have it
 _UNASKED = -10.0  # the verdict on a hopeless tool
 _EXAMPLES = 2
-_LONGEST = 600  # characters that are shown of a description, or of an earlier turn
+_LONGEST = 600  # characters that are shown of a description or an example
 
 
 def checked(question: Question) -> Steps:
-    said = question.conversation
-    (found,) = yield [Match(said.request, question.tools, alone=True, examples=_EXAMPLES)]
+    request = question.conversation.request
+    (found,) = yield [Match(request, question.tools, alone=True, examples=_EXAMPLES)]
     shortlist = [each for each in found if each.log_odds >= max(found[0].log_odds - _MARGIN, _HOPELESS)]
-    verdicts = yield [Weigh(_chat(said, each), ("Yes", "No")) for each in shortlist]
+    verdicts = yield [Weigh(_chat(request, each), ("Yes", "No")) for each in shortlist]
     judged = [(each, yes - no) for each, (yes, no) in zip(shortlist, verdicts, strict=True)]
     odds = {
         each.tool.name: verdict + _WEIGHT * each.log_odds + _LEAN
@@ -63,19 +63,15 @@ def checked(question: Question) -> Steps:
     return from_log_odds(odds, question, Answer.rounding)
 
 
-def _chat(said: Conversation, candidate: Candidate) -> Chat:
+def _chat(request: str, candidate: Candidate) -> Chat:
     """The request comes first, so that the candidates fork from one prefill."""
     tool = candidate.tool
     shown = [_line(tool.description)] * bool(tool.description)
     if candidate.examples:
         examples = (json.dumps(_line(text), ensure_ascii=False) for text in candidate.examples)
         shown.append(f"Handles requests like {' and '.join(examples)}.")
-    asked = _ASKED.format(
-        " ".join(said.request.split()), f"{tool.name}: {' '.join(shown)}".removesuffix(": ")
-    )
-    # The user's own words alone: the assistant's may repeat a tool's result, which must not cause a call.
-    earlier = [f"Earlier request: {_line(each.content)}\n" for each in said.history if each.role == "user"]
-    return Chat("".join(earlier[-1:]) + asked, history=CHECK)
+    asked = _ASKED.format(" ".join(request.split()), f"{tool.name}: {' '.join(shown)}".removesuffix(": "))
+    return Chat(asked, history=CHECK)
 
 
 def _line(text: str) -> str:

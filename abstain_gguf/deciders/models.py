@@ -18,13 +18,16 @@ lazy from abstain_gguf.engine.local import LocalEngine
 class Models:
     """It is not safe to share between threads."""
 
-    def __init__(self, setup: Setup, head: Head | None = None) -> None:
-        self.setup, self.head = setup, head
+    def __init__(
+        self, setup: Setup, head: Head | None = None, later: Callable[[], Setup] | None = None
+    ) -> None:
+        """`later` finds a language model that may never be needed."""
+        self.setup, self.head, self._later = setup, head, later
         self.on_progress: Callable[[float], None] | None = None  # told the share of the model's tasks done
 
     @cached_property
     def engine(self) -> LocalEngine:
-        return self.setup.load()
+        return (self._later() if self._later else self.setup).load()
 
     @cached_property
     def matcher(self) -> Matcher:

@@ -44,6 +44,12 @@ class LocalEngine:
         """The prompt as the model sees it."""
         return self.prompter.render(chat)
 
+    def fits(self, task: Generate, limit: int) -> bool:
+        """Whether the prompt and the longest reply are within `limit` tokens, and the model's own."""
+        room = min(limit, self.model.context_length) - task.max_tokens
+        size = len(self.render(task.chat).encode()) + 8  # a token is at least a byte, and seldom sixteen
+        return size <= room or (size <= 16 * room and len(self.prompter.tokenize(task.chat)) <= room)
+
     def run(self, tasks: Sequence[Task], *, remember: bool = False) -> Sequence[Any]:
         """A result for each task.
 
@@ -54,13 +60,15 @@ class LocalEngine:
             self.prompter.check(task)
         tokens = {chat: self.prompter.tokenize(chat) for chat in {task.chat for task in tasks}}
         states = [self.state(task, tokens[task.chat]) for task in tasks]
-        groups: dict[Tokens, list[Walker]] = defaultdict(list)
+        groups: dict[tuple[Tokens, ...], list[Walker]] = defaultdict(list)
         for task, state in zip(tasks, states, strict=True):
             chat = task.chat
-            start = self._start(replace(chat, user=chat.user[: chat.fixed], reply="")) if remember else ""
-            groups[start].append(state.root if isinstance(state, Ranker) else state)
-        for start, walkers in groups.items():
-            for _ in self._cache.scheduler_for(walkers, start).run(walkers):
+            heads = (replace(chat, user=chat.user[:end], reply="") for end in (0, chat.fixed) if remember)
+            groups[tuple(dict.fromkeys(filter(None, map(self._start, heads))))].append(
+                state.root if isinstance(state, Ranker) else state
+            )
+        for starts, walkers in groups.items():
+            for _ in self._cache.scheduler_for(walkers, starts).run(walkers):
                 if self.on_progress:
                     self.on_progress(sum(state.result is not None for state in states) / len(states))
         return [state.result for state in states]

@@ -31,6 +31,7 @@ class Generate:
     temperature: float = 0.0
     seed: int = 0  # tasks with the same seed share their random draws
     measure: bool = False  # fill `Generation.masses` and `.likeliest`
+    chances: bool = False  # fill `Generation.chances`
     watch: str | None = None  # a regular expression for whole tokens; fills `Generation.watched`
     reserve: int = field(default=0, compare=False)  # tokens that a later task will add to the reply
 
@@ -81,6 +82,7 @@ class Generation:
     masses: tuple[Mass, ...] = ()
     likeliest: tuple[Candidate, ...] = ()
     watched: tuple[float, ...] = ()  # for each piece, the probability of watched tokens that were masked
+    chances: tuple[float, ...] = ()  # for each piece and then the end, its probability among those allowed
 
     @property
     def text(self) -> str:

@@ -52,15 +52,25 @@ class _Conversation(BaseModel):
     messages: list[_Message]
 
 
-def read_conversation(value: Any, place: str) -> Conversation:
-    """From a request, or from a list of messages that ends with one. Whatever it says, it is text."""
+def read_messages(value: Any, place: str) -> tuple[Message, ...]:
+    """Whatever they say, it is text."""
+    return tuple(each.message() for each in validated(_Conversation, {"messages": value}, place).messages)
+
+
+def read_conversation(value: Any, place: str, *, results: bool = False) -> Conversation:
+    """From a request, or from messages that end with one or, with `results`, with a tool's result."""
     if isinstance(value, str):
         conversation = Conversation(value.strip())
     else:
-        messages = [each.message() for each in validated(_Conversation, {"messages": value}, place).messages]
-        if not messages or messages[-1].role != "user":
-            raise InputError(f'{place}: the last of the "messages" must be the user\'s.')
-        conversation = Conversation(messages[-1].content, tuple(messages[:-1]))
+        messages = read_messages(value, place)
+        users = [at for at, message in enumerate(messages) if message.role == "user"]
+        if not users or messages[-1].role not in ("user", "tool" if results else "user"):
+            raise InputError(
+                f'{place}: the last of the "messages" must be the user\'s{", or a result" * results}.'
+            )
+        conversation = Conversation(
+            messages[users[-1]].content, messages[: users[-1]], messages[users[-1] + 1 :]
+        )
     if not conversation.request:
         raise InputError(f"{place} has no request. It must be text, and not empty.")
     if len(conversation.request) > MAX_REQUEST:
@@ -71,6 +81,8 @@ def read_conversation(value: Any, place: str) -> Conversation:
 def conversation_fields(conversation: Conversation) -> Json:
     """`request`, and `messages` too if there is more than that."""
     messages = (
-        {"messages": [each.as_json() for each in conversation.messages]} if conversation.history else {}
+        {"messages": [each.as_json() for each in conversation.messages]}
+        if conversation.history or conversation.since
+        else {}
     )
     return {"request": conversation.request, **messages}

@@ -23,7 +23,7 @@ from abstain_gguf.models.resolve import resolve_model
 from abstain_gguf.routing.heads import StoredHead
 from abstain_gguf.routing.policy import Policy, starting_policy
 from abstain_gguf.routing.router import BATCH
-from abstain_gguf.routing.trials import frame_of, outputs_of, request_key
+from abstain_gguf.routing.trials import distinct, frame_of, outputs_of, request_key
 from abstain_gguf.routing.verdict import Measured, require_enough
 from abstain_gguf.studies.selection.analysis.calibration import calibrate_cell
 from abstain_gguf.studies.selection.analysis.choosing import best_of
@@ -55,7 +55,7 @@ def from_files(
     if files.examples and not files.tools:
         raise InputError("--examples needs --tools, the list that they are examples of.")
     tools = read_tools(files.tools, ABSTAIN_WORD) if files.tools else None
-    taught, items = _items(files, files.examples), _items(files, files.requests)
+    taught, items = _items(files, files.examples), distinct(_items(files, files.requests))
     texts = [item.request for item in (*taught, *items)] or [tool.description for tool in tools or ()]
     named = {item.lang for item in items}
     lang = (
@@ -94,14 +94,13 @@ def from_files(
             matcher.teach(own_head)
             for batch in batched(sorted(own, key=lambda at: items[at].cluster), BATCH, strict=False):
                 progress(name, len(outputs), len(items))
-                found = outputs_of(models, policy, [items[at] for at in batch], [*deciders, *enum])
+                found = outputs_of(models, policy.rule, [items[at] for at in batch], [*deciders, *enum])
                 outputs |= zip(batch, found, strict=True)
         progress(name, len(items), len(items))
     decider, best, rivals = best_of(
         frame_of(items, [outputs[at] for at in range(len(items))]), deciders, bound
     )
-    alone = {"model": None, "precision": None} if decider == "embedded" else {}
-    policy = policy.model_copy(update={"decider": decider, "threshold": best["threshold"], **alone})
+    policy = policy.model_copy(update={"decider": decider, "threshold": best["threshold"]})
     return Measured(policy, name, Path(name).stem, best, rivals)
 
 

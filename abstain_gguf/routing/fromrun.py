@@ -62,7 +62,7 @@ def from_run(
     policy = Policy(
         threshold=found["threshold"] or 0.0,
         decider=decider,
-        model=None if embedder and decider == "embedded" else named,
+        model=named,
         embedder=PolicyModel(name=embedder.name, sha256=embedder.sha256) if embedder else None,
         precision=about["precision"] if about["precision"] in Precision else None,
         chat_template=manifest.chat_template if manifest else None,

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field, model_validator
 from abstain_gguf.core import ABSTAIN_WORD, InputError, Json, Tool, write_text
 from abstain_gguf.deciders import DECIDERS
 from abstain_gguf.deciders.prompts import default_prompt
+from abstain_gguf.deciders.rule import STARTING, Rule
 from abstain_gguf.engine.precision import Precision, Setup
 from abstain_gguf.formats.documents import digest, parse_json, read_text
 from abstain_gguf.formats.toolfiles import parse_tools
@@ -22,7 +23,6 @@ from abstain_gguf.models.resolve import ModelFile, resolve_model
 from abstain_gguf.routing.heads import StoredHead
 
 FORMAT = 3  # each adds keys, whose defaults are what the earlier formats meant
-STARTING = 0.5  # the threshold of a policy with no bound: the deciders are centred on the public suites
 _REMEDY = "Correct it, or write the policy again with `calibrate`."
 
 
@@ -51,7 +51,7 @@ class Policy(BaseModel, frozen=True, extra="forbid"):
 
     threshold: Annotated[float, Field(ge=0, le=1, strict=True)]
     decider: str = "ranked"
-    model: PolicyModel | None  # None where the embedder decides alone
+    model: PolicyModel | None  # `embedded` needs one only to fill in arguments
     embedder: PolicyModel | None = None
     precision: Precision | None
     chat_template: str | None  # None for the model's own
@@ -76,6 +76,10 @@ class Policy(BaseModel, frozen=True, extra="forbid"):
     def repeatable(self) -> bool:
         """Whether a router here can make the probabilities that the threshold was chosen on."""
         return self.model is None or None not in (self.model.sha256, self.precision, self.prompt)
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.decider, self.threshold, self.lang, self.prompt, self.abstain_word, self.system)
 
     @cached_property
     def edited(self) -> bool:

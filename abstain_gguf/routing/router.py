@@ -4,22 +4,26 @@ import logging
 import os
 import re
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import date
 from functools import lru_cache, partial
 from itertools import batched
 from pathlib import Path
 from typing import Any, Self
 
-from abstain_gguf.core import AbstainError, Conversation, Decision, InputError, Tool
+from abstain_gguf.core import AbstainError, Conversation, Decision, InputError, Outcome, Tool
 from abstain_gguf.deciders.models import Models
 from abstain_gguf.deciders.question import Work, answers
-from abstain_gguf.engine.precision import Precision, Setup
+from abstain_gguf.engine.precision import Precision, Setup, precision_for
 from abstain_gguf.formats.messages import read_conversation
+from abstain_gguf.models.resolve import resolve_model
 from abstain_gguf.routing.claims import notice
-from abstain_gguf.routing.deciding import decide
 from abstain_gguf.routing.policy import Policy, find_model, read_policy
 from abstain_gguf.routing.toollists import ToolLists, Tools
+lazy from abstain_gguf.calls.fill import Setting
+lazy from abstain_gguf.calls.turn import Turn
 
+CONTEXT = 8192  # tokens of a conversation that are read to fill in a call
 BATCH = 64  # requests; another thread waits for no more than these
 
 type Request = str | Sequence[Mapping[str, Any]] | Conversation  # text, or messages in OpenAI's form
@@ -31,9 +35,11 @@ class Router:
     A decision depends on its own request and tools alone, and not on what was asked before or beside it.
     """
 
-    def __init__(self, policy: Policy, models: Models, tools: Tools | None = None) -> None:
+    def __init__(
+        self, policy: Policy, models: Models, tools: Tools | None = None, context: int = CONTEXT
+    ) -> None:
         """Take over the policy's models. `from_policy` finds, checks and loads them."""
-        self.policy, self.models = policy, models
+        self.policy, self.models, self.context = policy, models, context
         self._lists = ToolLists(policy.abstain_word)
         self.tools = policy.tools if tools is None else self._lists.read(tools)
         self._closed = False
@@ -51,11 +57,14 @@ class Router:
         embedder: str | Path | None = None,
         threads: int | None = None,
         gpu_layers: int | None = None,
+        context: int = CONTEXT,
+        arguments: bool = False,
     ) -> Self:
         """Load the models that a policy was calibrated on, with the same precision, template and prompt.
 
         `model` and `embedder` say where they are, and are refused if their hashes differ. `tools` takes the
-        place of the policy's list.
+        place of the policy's list. Where an embedder decides alone, any `model` will do to fill in
+        arguments, and the policy's own is loaded now only with `arguments`.
         """
         policy = read_policy(path := Path(path))
         if not policy.repeatable:
@@ -65,11 +74,27 @@ class Router:
                 f"is below {policy.threshold}; or calibrate on a folder from `abstain-gguf run`."
             )
         listed = None if tools is None else ToolLists(policy.abstain_word).read(tools)  # before the slow part
-        found = find_model(policy.model, path, model) if policy.model else None
         beside = find_model(policy.embedder, path, embedder, "embedder") if policy.embedder else None
-        precision = policy.precision or Precision.AS_STORED
-        setup = Setup(found, precision, policy.chat_template, threads, gpu_layers, beside)
-        return cls(policy, Models(setup, policy.head.head() if policy.head else None).load(), listed)
+        alone = policy.decider == "embedded"
+
+        def with_model() -> Setup:
+            if policy.model and not (alone and model):
+                found, precision = find_model(policy.model, path, model), policy.precision
+                return Setup(
+                    found, precision or Precision.AS_STORED, policy.chat_template, threads, gpu_layers, beside
+                )
+            given = resolve_model(model) if model else None
+            return Setup(given, precision_for(given, gpu_layers), None, threads, gpu_layers, beside)
+
+        head = policy.head.head() if policy.head else None
+        if alone and not (arguments or model):
+            models = Models(
+                Setup(None, threads=threads, gpu_layers=gpu_layers, embedder=beside), head, with_model
+            )
+        else:
+            models = Models(with_model(), head)
+            models.engine  # noqa: B018
+        return cls(policy, models.load(), listed, context)
 
     def route(self, request: Request, tools: Tools | None = None) -> Decision:
         """The tool for one request, or none."""
@@ -79,13 +104,31 @@ class Router:
         """A decision for each request, in order. They are decoded together, which is faster."""
         if isinstance(requests, str):
             raise InputError("route_many takes a list of requests. For a single one, use route.")
-        listed, decisions = self.listed(tools), []
-        for batch in batched([_conversation(request) for request in requests], BATCH, strict=False):
-            found = self.run([decide(self.policy, said, listed) for said in batch])
-            for said, (decision, near_tie) in zip(batch, found, strict=True):
-                again = len(batch) > 1 and near_tie
-                decisions.append(self.run([decide(self.policy, said, listed)])[0][0] if again else decision)
-        return decisions
+        listed, rule = self.listed(tools), self.policy.rule
+        said = [_conversation(request) for request in requests]
+        found = self._each(said, lambda each: rule.decide(each, listed), lambda pair: pair[1])
+        return [decision for decision, _ in found]
+
+    def call(self, messages: Request, tools: Tools | None = None) -> Outcome:
+        """A `Call`, an `Ask` or a `Decline`. The messages end with the user's turn, or with a tool's result."""
+        return self.call_many([messages], tools)[0]
+
+    def call_many(self, conversations: Iterable[Request], tools: Tools | None = None) -> list[Outcome]:
+        if isinstance(conversations, str):
+            raise InputError("call_many takes a list of conversations. For a single one, use call.")
+        listed, said = self.listed(tools), [_conversation(each, results=True) for each in conversations]
+        found = self._each(
+            said, lambda each: self.turn(each, listed).take(), lambda outcome: outcome.near_tie
+        )
+        if any(outcome.dropped for outcome in found):
+            self._say(
+                f"A conversation is longer than {self.context:,} tokens, so its earliest turns were not read."
+            )
+        return found
+
+    def turn(self, said: Conversation, tools: tuple[Tool, ...]) -> Turn:
+        setting = Setting(date.today(), lambda task: self.models.engine.fits(task, self.context))
+        return Turn(self.policy.rule, said, tools, setting)
 
     def listed(self, tools: Tools | None) -> tuple[Tool, ...]:
         """The list to route over. Where the bound covers less than was calibrated, that is logged, once."""
@@ -104,6 +147,19 @@ class Router:
                 raise AbstainError("This router has been closed.")
             return answers(works, partial(self.models.run, remember=True))
 
+    def _each[T](
+        self,
+        said: Sequence[Conversation],
+        work: Callable[[Conversation], Work[T]],
+        near_tie: Callable[[T], bool],
+    ) -> list[T]:
+        """In batches, but a result that a batch's rounding could have changed is taken again alone."""
+        results = []
+        for batch in batched(said, BATCH, strict=False):
+            for each, found in zip(batch, self.run(list(map(work, batch))), strict=True):
+                results += self.run([work(each)]) if len(batch) > 1 and near_tie(found) else [found]
+        return results
+
     def close(self) -> None:
         """Free the models, once any batch that is running has ended."""
         with self._lock:
@@ -117,8 +173,12 @@ class Router:
         self.close()
 
 
-def _conversation(request: Request) -> Conversation:
-    said = request if isinstance(request, Conversation) else read_conversation(request, "The input")
-    if re.search("[\ud800-\udfff]", said.request):
+def _conversation(request: Request, *, results: bool = False) -> Conversation:
+    said = (
+        request
+        if isinstance(request, Conversation)
+        else read_conversation(request, "The input", results=results)
+    )
+    if re.search("[\ud800-\udfff]", "".join(message.content for message in said.messages)):
         raise InputError("The request is not UTF-8 text. Convert it first.")
     return said

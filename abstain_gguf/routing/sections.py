@@ -15,7 +15,7 @@ def policy_blocks(policy: Policy) -> Iterator[Block]:
     """The rule, what it did on held-out items, and what stands in the way of using it."""
     found = policy.calibration
     threshold = f"{policy.threshold:.4g}" if policy.threshold < 0.99 else policy.threshold  # not rounded to 1
-    files = (policy.embedder, policy.model)
+    files = (policy.embedder, None if policy.decider == "embedded" else policy.model)
     rule = (
         f"The decider is `{policy.decider}`, with {listed([file.name for file in files if file])}. "
         f"It calls the likeliest tool when P({policy.abstain_word}) is below {threshold}."

@@ -36,15 +36,23 @@ class _Line:
     answer: Json = field(default_factory=dict)
 
 
-def answer_lines(router: Router, source: BufferedIOBase) -> Iterator[list[Json]]:
+def answer_lines(router: Router, source: BufferedIOBase, *, arguments: bool = False) -> Iterator[list[Json]]:
     """The answers to each batch of lines. A bad line gets `error` in place of `tool`, and the rest go on."""
     for arrived in _arrivals(source):
         for start in range(0, len(arrived), BATCH):
-            lines = [_parse(number, data) for number, data in arrived[start : start + BATCH]]
+            lines = [_parse(number, data, arguments) for number, data in arrived[start : start + BATCH]]
             readable = (line for line in lines if "error" not in line.answer)
             for _, group in groupby(readable, key=lambda line: line.tools):
-                _route(router, list(group))
+                _route(router, list(group), arguments)
             yield [line.answer for line in lines]
+
+
+def answers_to(
+    router: Router, requests: Sequence[Request], tools: Any = None, *, arguments: bool
+) -> list[Json]:
+    if arguments:
+        return [outcome.as_json() for outcome in router.call_many(requests, tools)]
+    return list(map(asdict, router.route_many(requests, tools)))
 
 
 def _arrivals(source: BufferedIOBase) -> Iterator[list[tuple[int, bytes]]]:
@@ -63,7 +71,7 @@ def _has_text(line: bytes) -> bool:
     return bool(line.decode("utf-8-sig", errors="replace").strip())
 
 
-def _parse(number: int, data: bytes) -> _Line:
+def _parse(number: int, data: bytes, arguments: bool) -> _Line:
     line = _Line(f"stdin, line {number}")
     try:
         if len(data) > MAX_LINE:
@@ -82,7 +90,7 @@ def _parse(number: int, data: bytes) -> _Line:
                 f'{line.place} must be a JSON string, or an object with "request" or "messages".'
             )
         line.request, line.tools = (
-            read_conversation(asked.messages or asked.request or "", line.place),
+            read_conversation(asked.messages or asked.request or "", line.place, results=arguments),
             asked.tools,
         )
     except UnicodeDecodeError:
@@ -92,15 +100,15 @@ def _parse(number: int, data: bytes) -> _Line:
     return line
 
 
-def _route(router: Router, lines: Sequence[_Line]) -> None:
+def _route(router: Router, lines: Sequence[_Line], arguments: bool) -> None:
     try:
-        decisions = router.route_many([line.request for line in lines], lines[0].tools)
+        found = answers_to(router, [line.request for line in lines], lines[0].tools, arguments=arguments)
     except InputError as error:
         if len(lines) == 1:
             lines[0].answer["error"] = f"{lines[0].place}: {error}"
         else:  # a batch is refused whole, before any decoding, so halving it finds the line at little cost
-            _route(router, lines[: len(lines) // 2])
-            _route(router, lines[len(lines) // 2 :])
+            _route(router, lines[: len(lines) // 2], arguments)
+            _route(router, lines[len(lines) // 2 :], arguments)
         return
-    for line, decision in zip(lines, decisions, strict=True):
-        line.answer |= asdict(decision)
+    for line, answer in zip(lines, found, strict=True):
+        line.answer |= answer

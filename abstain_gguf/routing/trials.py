@@ -9,17 +9,14 @@ from abstain_gguf.core import ABSTAIN_WORD, InputError, Item, Json
 from abstain_gguf.deciders import DECIDERS, probabilities_key
 from abstain_gguf.deciders.models import Models
 from abstain_gguf.deciders.question import answers
+from abstain_gguf.deciders.rule import Rule
 from abstain_gguf.formats.tables import folded
-from abstain_gguf.routing.deciding import question_for
-from abstain_gguf.routing.policy import Policy
 from abstain_gguf.studies.selection.rows import SelectionRow
 
 
-def outputs_of(models: Models, policy: Policy, items: Sequence[Item], names: Sequence[str]) -> Iterator[Json]:
+def outputs_of(models: Models, rule: Rule, items: Sequence[Item], names: Sequence[str]) -> Iterator[Json]:
     """Each item's columns. `constrained` may follow the deciders, as the enum that they are compared with."""
-    works = [
-        DECIDERS[name](question_for(policy, it.conversation, it.tools)) for it in items for name in names
-    ]
+    works = [DECIDERS[name](rule.question(it.conversation, it.tools)) for it in items for name in names]
     found = iter(answers(works, models.run))
     for item in items:
         row: Json = {}
@@ -57,6 +54,17 @@ def frame_of(items: Sequence[Item], outputs: Sequence[Json]) -> pd.DataFrame:
     ]
     SelectionRow.complete_cell(rows)
     return pd.DataFrame(rows, dtype=object)
+
+
+def distinct(items: Sequence[Item]) -> list[Item]:
+    """Each request once. A log holds "hello" a hundred times, and that is no more evidence than one."""
+    firsts: dict[tuple[object, ...], str] = {}
+
+    def is_first(item: Item) -> bool:
+        key = request_key(item.request), item.conversation.history, item.gold, id(item.tools)
+        return firsts.setdefault(key, item.pair) == item.pair
+
+    return list(filter(is_first, items))
 
 
 def request_key(text: str) -> str:

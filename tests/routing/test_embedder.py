@@ -92,7 +92,7 @@ def test_too_few_requests_are_refused_before_any_model_is_loaded(calibrate):
 def test_a_model_with_no_judgement_loses_to_the_embedder(calibrate, tiny_model):
     assert calibrate("--examples", EXAMPLES, "--requests", REQUESTS, "--model", tiny_model).exit_code == 0
     found = read_policy(Path("policy.json"))
-    assert (found.decider, found.model) == ("embedded", None)
+    assert found.decider == "embedded"
     assert found.calibration["deciders"]["checked"] <= found.calibration["deciders"]["embedded"]
     assert found.calibration["enum"]
 

@@ -98,10 +98,12 @@ class Context:
         llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
         self._check(target, length)
 
-    def saved(self, tokens: Tokens) -> bytes:
-        """Decode `tokens` alone in an empty cache, and return the state that they leave."""
+    def saved(self, tokens: Tokens, known: int, base: bytes) -> bytes:
+        """Decode `tokens` alone, on `base`, the state of the first `known`. Return the state they leave."""
         self.clear()
-        for start in range(0, len(tokens), BATCH):
+        if known:
+            self.restore(base, 0, known)
+        for start in range(known, len(tokens), BATCH):
             self.decode([Feed(0, start, tokens[start : start + BATCH], 0)])
         size = llama_cpp.llama_state_seq_get_size(self._pointer, 0)
         state = (ctypes.c_uint8 * size)()

@@ -24,26 +24,29 @@ class Cache:
         self._context: Context | None = None
         self._starts: dict[Tokens, bytes] = {}  # least recently used first
 
-    def scheduler_for(self, walkers: Sequence[Walker], start: Tokens) -> Scheduler:
-        """On a cache that holds `start` and nothing else, whatever ran before."""
+    def scheduler_for(self, walkers: Sequence[Walker], starts: Sequence[Tokens]) -> Scheduler:
+        """On a cache that holds the last of `starts` and nothing else. Each of those builds on the one before."""
         least = max(len(walker.path) + walker.budget for walker in walkers) + BATCH
         # A prompt that is near the limit by itself still leaves room for a few replies beside it.
         roomy = least + 4 * _PAGE
         wanted = distinct_length(w.path for w in walkers) + sum(w.budget for w in walkers) + BATCH
-        if start:  # the same for most requests, so that it need not be made again
+        if starts:  # the same for most requests, so that it need not be made again
             wanted = 1 << roomy.bit_length()
         slots = _padded(min(wanted, max(self._affordable, roomy)))
         if not self._context or self._context.slots != slots:
             self.free()
             self._context = self._fitting(slots, _padded(least))
-        if start:
-            self._starts[start] = self._starts.pop(start, b"") or self._context.saved(start)
-            while sum(map(len, self._starts.values())) > _STARTS_BYTES + len(self._starts[start]):
-                del self._starts[next(iter(self._starts))]
+        start, state = "", b""
+        for longer in starts:
+            base = (len(start), state) if longer.startswith(start) else (0, b"")
+            start, state = longer, self._starts.pop(longer, b"") or self._context.saved(longer, *base)
+            self._starts[start] = state
+        while sum(map(len, self._starts.values())) > _STARTS_BYTES + len(state):
+            del self._starts[next(iter(self._starts))]
         self._context.clear()
         scheduler = Scheduler(self._context)
         if start:
-            scheduler.lanes.restore(start, self._starts[start])
+            scheduler.lanes.restore(start, state)
         return scheduler
 
     def free(self) -> None:

@@ -18,6 +18,7 @@ LIKELIEST = 5
 # The length of a match, and roughly how often a token that follows such a match repeats too.
 _CHANCES = ((48, 0.995), (12, 0.95), (6, 0.9), (3, 0.82), (2, 0.6), (1, 0.25))
 _LONGEST = 63
+_NEGLIGIBLE = 7.0  # logits below the chosen token
 
 
 class Writer:
@@ -32,6 +33,7 @@ class Writer:
         self._masses: list[Mass] = []
         self._likeliest: tuple[Candidate, ...] = ()
         self._watched: list[float] = []
+        self._chances: list[float] = []
 
     @cached_property
     def _grammar(self) -> Grammar | None:
@@ -55,6 +57,8 @@ class Writer:
             token = int(allowed[scores[allowed].argmax()])
             if task.measure:
                 self._measure(logits, mask)
+        if task.chances:
+            self._chances.append(self._chance(logits, token))
         if token in self._vocabulary.ends:
             return self._finish(truncated=False)
         if grammar:
@@ -80,6 +84,12 @@ class Writer:
         noise = -np.log(np.maximum(waits, np.float32(1e-12)))
         return np.asarray(logits.values + self._task.temperature * noise, np.float32)
 
+    def _chance(self, logits: Logits, token: int) -> float:
+        rivals = np.flatnonzero(logits.values > logits.values[token] - _NEGLIGIBLE)
+        if self._grammar:
+            rivals = rivals[self._grammar.permits(rivals)]
+        return 1 / float(np.exp(logits.values[rivals] - logits.values[token], dtype=np.float64).sum())
+
     def _measure(self, logits: Logits, mask: NDArray[np.bool_]) -> None:
         allowed, masked = logits.log_probability(mask), logits.log_probability(~mask)
         self._masses.append(Mass(allowed, masked, top_masked=not mask[logits.top]))
@@ -96,7 +106,12 @@ class Writer:
 
     def _finish(self, *, truncated: bool) -> Sequence[Walker]:
         self.result = Generation(
-            tuple(self._pieces), truncated, tuple(self._masses), self._likeliest, tuple(self._watched)
+            tuple(self._pieces),
+            truncated,
+            tuple(self._masses),
+            self._likeliest,
+            tuple(self._watched),
+            tuple(self._chances),
         )
         del self._grammar
         return []

@@ -1,0 +1,1 @@
+"""From a conversation to whole calls: following it, filling in arguments, and grounding them."""
