@@ -26,7 +26,7 @@ _COLUMNS = {
 def read_argument_rows(path: Path, tool_files: Sequence[Path]) -> Source:
     """The items of a file. A row holds its tool, or names it."""
     tools = read_tools(tool_files)
-    lines, guessed = read_lines(path, _COLUMNS, ("request", "tool", "arguments"), "i")
+    lines, guessed = read_lines(path, _COLUMNS, ("request", "tool", "arguments"), "i", tools)
     clusters: dict[str, str] = {}
     items = []
     for row, item_id, lang, said in lines:

@@ -15,15 +15,23 @@ def _several(value: Any) -> Any:
     return (value,) if isinstance(value, str | PathLike) else value or ()
 
 
+def _one(value: Any) -> Any:
+    """`tools` takes a list of files, so a list of one is natural beside it."""
+    value = value[0] if isinstance(value, list | tuple) and len(value) == 1 else value
+    if not isinstance(value, str | PathLike | None):
+        raise ValueError("should be the path of one file")
+    return value and str(value)
+
+
 type Several[T] = Annotated[tuple[T, ...], BeforeValidator(_several)]  # one value may stand for a list
 
 
 class SuiteChoice(BaseModel, frozen=True, extra="forbid"):
     """The suite options of `run`. None leaves a choice to the suite's default."""
 
-    suite: Annotated[str | None, BeforeValidator(lambda given: given and str(given))] = None  # a name or file
+    suite: Annotated[str | None, BeforeValidator(_one)] = None  # a name or file
     tools: Several[Path] = ()
-    requests: Path | None = None
+    requests: Annotated[Path | None, BeforeValidator(_one)] = None
     lang: Several[str] = ()
     pairs: Annotated[int, Field(ge=1)] | None = None
     candidates: Annotated[int, Field(ge=1)] | None = None

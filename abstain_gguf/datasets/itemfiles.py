@@ -9,6 +9,7 @@ from pathlib import Path
 from abstain_gguf.core import Conversation, InputError, Item, Tool
 from abstain_gguf.datasets.labels import Line, named_tools, read_lines
 from abstain_gguf.datasets.source import Source
+from abstain_gguf.formats.documents import parse_json
 from abstain_gguf.formats.messages import conversation_fields
 from abstain_gguf.formats.toolfiles import parse_tools
 
@@ -23,7 +24,8 @@ def read_items(path: Path, abstain_word: str) -> Source:
     items = []
     for line in lines:
         if (key := repr(shown := line.row.values.get("tools"))) not in lists:
-            lists[key] = parse_tools(shown, line.row.place, abstain_word)
+            listed = parse_json(shown, f"{line.row.place}: the tools") if isinstance(shown, str) else shown
+            lists[key] = parse_tools(listed, line.row.place, abstain_word)
         items.append(_item(line, lists[key], abstain_word))
     models = ", ".join(sorted({line.row.text("translated_by") for line in lines} - {""}))
     notes = (f"The text is machine-translated by {models}.",) if models else ()

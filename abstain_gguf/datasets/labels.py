@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from abstain_gguf.core import Conversation, InputError, Tool
+from abstain_gguf.formats.columns import Columns, folded
 from abstain_gguf.formats.documents import parse_json
 from abstain_gguf.formats.languages import guess_language, language_code
 from abstain_gguf.formats.messages import read_conversation
-from abstain_gguf.formats.tables import Columns, TableRow, folded, read_table
+from abstain_gguf.formats.tables import TableRow, read_table
 
 # How people, R and pandas write "no tool". A tool that really has such a name wins.
 _NO_TOOL = {"", "none", "null", "na", "n/a", "nan", "-"}
@@ -27,13 +28,14 @@ class Line(NamedTuple):
 
 
 def read_lines(
-    path: Path, columns: Columns, required: Collection[str], prefix: str
+    path: Path, columns: Columns, required: Collection[str], prefix: str, tools: Sequence[Tool] = ()
 ) -> tuple[list[Line], bool]:
     """The rows of a file, and whether their language was guessed because no row names one.
 
     Rows are numbered through the whole file, so that only a given id links them across languages.
     """
-    rows = read_table(path, {**columns, "messages": ("messages",), "id": ("id",)}, required)
+    labels = [*(tool.name for tool in tools), *_NO_TOOL - {""}]
+    rows = read_table(path, {**columns, "messages": ("messages",), "id": ("id",)}, required, labels)
     conversations = [_conversation(row) for row in rows]
     named = [row.text("lang") for row in rows]
     if any(named) and not all(named):

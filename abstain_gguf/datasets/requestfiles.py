@@ -18,7 +18,7 @@ COLUMNS = {
 def read_requests(tool_files: Sequence[Path], path: Path, abstain_word: str) -> Source:
     """A request with a tool becomes a pair, whose twin withholds it. One with none is a lone abstain item."""
     tools = read_tools(tool_files, abstain_word)
-    lines, guessed = read_lines(path, COLUMNS, ("request", "tool"), "p")
+    lines, guessed = read_lines(path, COLUMNS, ("request", "tool"), "p", tools)
     # Worked out once for each distinct entry, so that a large file shares its lists.
     known: dict[str, tuple[tuple[str, ...], tuple[Tool, ...]]] = {}
     labels: dict[str, tuple[tuple[str, ...], str]] = {}

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+lazy import chardet
 
 from abstain_gguf.core import InputError
 
@@ -13,10 +16,17 @@ MAX_BYTES = 256 * 2**20
 MAX_DEPTH = 100
 
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+# No other code page: given cp1252 as well, chardet takes a lone Korean word for accented letters.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949")
+_UNLIKELY = 0.02  # chardet's confidence is lower for bytes that are CP949 only by chance
 
 
-def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    """The file's text, with every kind of line ending as a newline."""
+def notify(message: str) -> None:
+    """Say how a file was read, where that may not be what its user expects."""
+    print(message, file=sys.stderr)
+
+
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
         with path.open("rb") as file:
             # A pipe has no size, so the read is bounded too.
@@ -25,13 +35,34 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if too_large:
         raise InputError(f"{path} is larger than the limit of {limit // 2**20:,} MiB. Split or trim it.")
+    return data
+
+
+def decoded(data: bytes, path: Path) -> str:
+    """A file's text, with every kind of line ending as a newline."""
+    found = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        include_encodings=_ENCODINGS,
+        no_match_encoding=None,
+        compat_names=False,
+    )
+    encoding = (found["confidence"] > _UNLIKELY and found["encoding"]) or "utf-8"
     try:
-        text = data.decode("utf-8-sig")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        raise _not_text(path, error.object.count(b"\n", 0, error.start), "is not UTF-8 text") from error
+        raise _not_text(
+            path, error.object.count(b"\n", 0, error.start), "is not UTF-8, UTF-16 or CP949"
+        ) from error
     if (nul := text.find("\0")) >= 0:
-        raise _not_text(path, text.count("\n", 0, nul), "holds a NUL character, so it is not UTF-8 text")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise _not_text(path, text.count("\n", 0, nul), "holds a NUL character, so it is not text")
+    if encoding == "cp949":
+        notify(f"{path} is read as Korean text (CP949). If it is not, save it as UTF-8.")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path, limit: int = MAX_BYTES) -> str:
+    return decoded(read_bytes(path, limit), path)
 
 
 def parse_json(text: str, place: str) -> Any:
@@ -119,7 +150,8 @@ def _not_json(place: str, error: json.JSONDecodeError) -> InputError:
 
 def _not_text(path: Path, lines_before: int, problem: str) -> InputError:
     return InputError(
-        f'{path}, line {lines_before + 1} {problem}. Save the file as UTF-8; in Excel, choose "CSV UTF-8".'
+        f"{path}, line {lines_before + 1} {problem}. Save the file as UTF-8; "
+        'in a spreadsheet, choose "CSV UTF-8" or .xlsx.'
     )
 
 

@@ -1,23 +1,21 @@
-"""Rows of CSV, TSV, JSON and JSON Lines, as people really save them."""
+"""Rows of CSV, TSV, Excel, JSON and JSON Lines, as people really save them."""
 
-import csv
-import io
-import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache, lru_cache
+from collections.abc import Collection, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from abstain_gguf.core import InputError
-from abstain_gguf.formats.documents import json_values, read_text
+from abstain_gguf.formats.columns import Columns, Wanted, folded
+from abstain_gguf.formats.delimited import delimited_rows
+from abstain_gguf.formats.documents import decoded, json_values, read_bytes
+from abstain_gguf.formats.workbooks import SIGNATURE, workbook_rows
+
+__all__ = ["Columns", "TableRow", "folded", "read_table"]
 
 MAX_ROWS = 1_000_000
 
-type Columns = Mapping[str, Sequence[str]]  # each field, and the headings that it may have
-
-_SEPARATORS = ",;\t|"
-_STANDS_FOR = {"messages": "request"}
-_HEADER_WITHIN = 50  # lines
+type _Rows = Iterator[tuple[str, dict[str, Any]]]
 
 
 class TableRow(NamedTuple):
@@ -36,24 +34,16 @@ class TableRow(NamedTuple):
         return "" if value is None or value != value else str(value)  # NaN is how pandas says "empty"
 
 
-@lru_cache(maxsize=4096)
-def folded(text: str) -> str:
-    """`text` without the differences that a person does not see or mean: case, width, padding."""
-    return unicodedata.normalize("NFKC", text).casefold().strip(" \t\n\ufeff\u200b")
+def read_table(
+    path: Path, columns: Columns, required: Collection[str], labels: Collection[str] = ()
+) -> list[TableRow]:
+    """The rows of a file, with only the fields in `columns`. Empty rows are left out.
 
-
-def read_table(path: Path, columns: Columns, required: Collection[str]) -> list[TableRow]:
-    """The rows of a file, with only the fields in `columns`. Empty rows are left out."""
-    text = read_text(path)
-    if not text.strip():
-        raise InputError(f"{path} is empty.")
-    suffix = path.suffix.lower()
-    is_json = suffix in (".json", ".jsonl", ".ndjson") or (
-        suffix not in (".csv", ".tsv") and text.lstrip().startswith(("[", "{"))
-    )
+    `labels` are values that whole fields are known to have. One inside quoted text shows a stray quote mark.
+    """
     rows = []
-    for row in (_json_rows if is_json else _delimited_rows)(text, path, columns, required):
-        rows.append(row)
+    for place, values in _rows(path, Wanted(columns, required), labels):
+        rows.append(TableRow(place, values))
         if len(rows) > MAX_ROWS:
             raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split or trim it.")
     if not rows:
@@ -61,120 +51,51 @@ def read_table(path: Path, columns: Columns, required: Collection[str]) -> list[
     return rows
 
 
-def _missing(present: Collection[str], required: Collection[str]) -> list[str]:
-    return [field for field in required if field not in {_STANDS_FOR.get(each, each) for each in present}]
+def _rows(path: Path, wanted: Wanted, labels: Collection[str]) -> _Rows:
+    if (data := read_bytes(path)).startswith(SIGNATURE):
+        return workbook_rows(data, path, wanted)
+    if not (text := decoded(data, path)).strip():
+        raise InputError(f"{path} is empty.")
+    suffix = path.suffix.lower()
+    is_json = suffix in (".json", ".jsonl", ".ndjson") or (
+        suffix not in (".csv", ".tsv") and text.lstrip().startswith(("[", "{"))
+    )
+    return _json_rows(text, path, wanted) if is_json else delimited_rows(text, path, wanted, labels)
 
 
-def _positions(headings: Iterable[str], columns: Columns) -> dict[str, list[int]]:
-    names = [folded(heading).lstrip("# ") for heading in headings]
-    found = {field: [at for at, name in enumerate(names) if name in columns[field]] for field in columns}
-    return {field: places for field, places in found.items() if places}
+def _json_rows(text: str, path: Path, wanted: Wanted) -> _Rows:
+    known: dict[str, None] = {}
+    partial: dict[tuple[str, ...], str] = {}
 
-
-def _fields(headings: Sequence[str], columns: Columns, place: str) -> dict[str, int]:
-    found = _positions(headings, columns)
-    for field, (first, *others) in found.items():
-        if others:
-            raise InputError(
-                f"{place}: both {headings[first]!r} and {headings[others[0]]!r} could be the {field} column. "
-                "Rename one."
-            )
-    return {field: places[0] for field, places in found.items()}
-
-
-def _no_column(place: str, field: str, columns: Columns, headings: Iterable[str]) -> InputError:
-    seen = ", ".join(repr(heading[:40]) for heading in list(headings)[:12]) or "nothing"
-    names = " or ".join(repr(name) for name in columns[field])
-    return InputError(f"{place} has no {field} column. It has {seen}; name one {names}.")
-
-
-def _json_rows(text: str, path: Path, columns: Columns, required: Collection[str]) -> Iterator[TableRow]:
     @cache
     def fields(keys: tuple[str, ...]) -> dict[str, str]:
-        return {field: keys[at] for field, at in _fields(keys, columns, place).items()}
-
-    known: set[str] = set()
-    partial: dict[tuple[str, ...], str] = {}
-    for place, record in _json_records(text, path, columns):
-        if not isinstance(record, dict):
-            raise InputError(f"{place} must be a JSON object with the keys {', '.join(required)}.")
-        keys = tuple(record)
-        found = fields(keys)
-        if not _missing(found, required):
-            known.update(keys)
+        if not wanted.missing(keys):
+            known.update(dict.fromkeys(keys))
         elif keys:
-            partial.setdefault(keys, place)
+            partial[keys] = place
+        return {field: keys[at] for field, at in wanted.fields(keys, place).items()}
+
+    for place, record in _json_records(text, path, wanted):
+        if not isinstance(record, dict):
+            raise InputError(f"{place} must be a JSON object with the keys {', '.join(wanted.required)}.")
+        found = fields(tuple(record))
         if any(value not in (None, "") for value in record.values()):
-            yield TableRow(place, {field: record[key] for field, key in found.items()})
-    # A key may be left out in place of null, but not where it looks misspelt.
+            yield place, {field: record[key] for field, key in found.items()}
+    # A key may be left out in place of null, but not where another stands in its place.
     for keys, place in partial.items():
-        if not known.issuperset(keys):
-            raise _no_column(place, _missing(fields(keys), required)[0], columns, keys)
+        if not known.keys() >= set(keys):
+            raise wanted.no_column(keys, place)
+    wanted.name_unused(list(known), str(path))
 
 
-def _json_records(text: str, path: Path, columns: Columns) -> Iterator[tuple[str, Any]]:
+def _json_records(text: str, path: Path, wanted: Wanted) -> Iterator[tuple[str, Any]]:
+    first = Wanted(wanted.columns, list(wanted.columns)[:1])
     for place, value in json_values(text, path):
         if place == str(path) and isinstance(value, dict):
-            lists = [inner for inner in value.values() if isinstance(inner, list)]
-            if len(lists) == 1 and _is_table(lists[0], columns):  # {"cases": [...]}
-                value = lists[0]
+            match [inner for inner in value.values() if isinstance(inner, list)]:
+                case [[dict() as row, *_] as rows] if not first.missing(row):  # {"cases": [...]}
+                    value = rows
         if isinstance(value, list):
             yield from ((f"{place}, row {number}", each) for number, each in enumerate(value, 1))
         else:
             yield place, value
-
-
-def _is_table(values: list[Any], columns: Columns) -> bool:
-    first = list(columns)[:1]
-    return (
-        bool(values) and isinstance(values[0], dict) and not _missing(_positions(values[0], columns), first)
-    )
-
-
-def _delimited_rows(text: str, path: Path, columns: Columns, required: Collection[str]) -> Iterator[TableRow]:
-    lines = io.StringIO(text)
-    skipped, separator, headings = _header(lines, path, columns, required)
-    fields = _fields(headings, columns, f"{path}, line {skipped}")
-    width = max(at for at, heading in enumerate(headings) if heading.strip()) + 1
-    needed = max(at for field, at in fields.items() if _STANDS_FOR.get(field, field) in required) + 1
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        place = f"{path}, line {skipped + reader.line_num + 1}"
-        try:
-            entries = next(reader, None)
-        except csv.Error as error:
-            raise InputError(
-                f"{place} cannot be read ({error}). A field that starts with a quote mark must end with one, "
-                "and quote marks inside it must be doubled."
-            ) from error
-        if entries is None:
-            return
-        if not "".join(entries).strip() or [entries[0].lstrip("\ufeff"), *entries[1:]] == headings:
-            continue  # an empty row, or the header again where files were joined
-        if len(entries) < needed or "".join(entries[width:]).strip():
-            raise InputError(
-                f"{place} has {len(entries)} field{'s' * (len(entries) != 1)} where the header has {width}. "
-                f"Quote any text that holds {separator!r}, and keep the separator before an empty field."
-            )
-        yield TableRow(place, {field: entries[at] for field, at in fields.items() if at < len(entries)})
-
-
-def _header(
-    lines: io.StringIO, path: Path, columns: Columns, required: Collection[str]
-) -> tuple[int, str, list[str]]:
-    """The first line that names every required column, under whichever separator makes it do so."""
-    nearest: tuple[tuple[int, int], int, list[str]] = ((0, 0), 1, [])
-    for number in range(1, _HEADER_WITHIN + 1):
-        line = lines.readline()[: csv.field_size_limit()]
-        for separator in _SEPARATORS:
-            headings = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            present = _positions(headings, columns)
-            score = len(required) - len(_missing(present, required))
-            if score == len(required):
-                return number, separator, headings
-            likeness = score, min(len(headings), 2)
-            if likeness > nearest[0]:
-                nearest = likeness, number, headings
-    _, number, headings = nearest
-    missing = _missing(_positions(headings, columns), required)[0]
-    raise _no_column(f"{path}, line {number}", missing, columns, headings)

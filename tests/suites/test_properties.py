@@ -66,10 +66,15 @@ def tools(write):
     ending=st.sampled_from(["\n", "\r\n"]),
     mark=st.sampled_from(["", "\ufeff"]),
 )
-def test_any_request_survives_any_dialect(write, tools, table, separator, ending, mark):
+def test_any_request_survives_any_dialect_or_is_named(write, tools, table, separator, ending, mark):
     text = io.StringIO()
     csv.writer(text, delimiter=separator, lineterminator=ending).writerows([("request", "tool"), *table])
-    items = read_requests(tools, write("cases.csv", mark + text.getvalue()), "None").items
+    try:
+        items = read_requests(tools, write("cases.csv", mark + text.getvalue()), "None").items
+    except InputError as error:  # two stray quote marks would give the same bytes
+        assert "opens a quote" in str(error)
+        assert any("\n" in request and separator in request for request, _ in table)
+        return
     read = [(item.request, "a" if item.cluster == "a" else "") for item in items if item.gold is None]
     assert read == table
 

@@ -51,6 +51,10 @@ SAVED = {
     "typed.csv": 'prompt, gold\n"Rain, or not?", "weather, forecast"\nNA, news \n안녕, none',
     "joined.csv": CLEAN.replace("NA,", "\ufeffrequest,tool\nNA,"),
     "tabs.tsv": "tool\trequest\nweather|forecast\tRain, or not?\nnews\tNA\n\t안녕\n",
+    "korean-excel.csv": CLEAN.replace("\n", "\r\n").encode("cp949"),
+    "unicode-text.txt": 'request\ttool\r\n"Rain, or not?"\tweather|forecast\r\nNA\tnews\r\n안녕\t\r\n'.encode(
+        "utf-16"
+    ),
     "list.json": json.dumps(RECORDS, indent=1),
     "wrapped.json": json.dumps({"version": 1, "cases": RECORDS}),
     "omitted.json": json.dumps([*RECORDS[:2], {"query": "안녕"}]),
@@ -63,6 +67,36 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 def test_files_as_people_save_them_give_the_same_items(load, name):
     assert load(SAVED[name], name)[0].items == load(CLEAN)[0].items
+
+
+def test_korean_windows_text_is_read_and_named(load, capsys):
+    assert (
+        load("request,tool\r\n똠방각하 책이 있나요?,\r\n".encode("cp949"))[0].items[0].request
+        == "똠방각하 책이 있나요?"
+    )
+    assert "CP949" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("It’s late", "cp1252"), ("A café", "cp1252"), ("注文はどこですか", "cp932"), ("我的订单在哪里", "gbk")],
+)
+def test_another_code_page_is_refused_and_not_misread(load, text, encoding):
+    with pytest.raises(InputError, match=r"line 2 is not UTF-8.*CSV UTF-8"):
+        load(f"request,tool\r\n{text},\r\n".encode(encoding))
+
+
+def test_utf8_is_known_however_late_it_shows(load):
+    content = "request,tool\n" + f"{'a ' * 50_000},\n" * 3 + "안녕,\n"
+    assert load(content)[0].items[-1].request == "안녕"
+
+
+def test_a_letter_that_looks_like_two_rows_is_read_with_a_word(load, capsys):
+    (item,) = load('request,tool,note\n"Hi team,\nwhere is it?",,x\n')[0].items
+    assert item.request == "Hi team,\nwhere is it?"
+    said = capsys.readouterr().err
+    assert "one row of lines 2-3" in said
+    assert "ignoring 'note'" in said
 
 
 def test_a_whole_name_wins_over_splitting(load):
@@ -90,7 +124,14 @@ def test_the_users_abstain_word_means_no_tool(load):
         ("request,tool,lang\nhi,news,../x\n", "line 2: .* not a language code"),
         ("id,request,tool\n1,hi,news\n1,ho,news\n", "line 3: the id '1' is already taken by .*line 2"),
         ("id,request,tool,lang\n1,hi,news,en\n1,비,weather,ko\n", "line 3 has the id '1' .* another tool"),
-        ("request,tool\nhi,news\n안녕,\n".encode("cp949"), "line 3 is not UTF-8"),
+        (
+            "request,tool\n내 주문 어디 있나요?,news\n".encode() + "안녕,".encode("cp949"),
+            "line 3 is not UTF-8",
+        ),
+        ('request,tool\n"Rain?,weather\nA shelf of 12",None\n', "line 2 opens a quote that runs to line 3"),
+        ('tool;request\nweather;"Rain?\n\nNone;A 12"\n', "line 2 opens a quote that runs to line 4"),
+        ('request\ttool\n"Hello\t\nA shelf of 12"\t\n', "line 2 opens a quote"),
+        ("request,tool,lnag\nhi,news,ko\n", "'lnag' is unknown. Did you mean 'lang'"),
         pytest.param(f"request,tool\n{'x' * 140_000},news\n", "line 2 .*limit", id="long"),
     ],
 )
@@ -100,8 +141,10 @@ def test_bad_rows_are_named(load, content, said):
 
 
 def test_a_misspelt_key_is_not_an_abstain_item(load):
-    with pytest.raises(InputError, match="row 2 has no tool column"):
+    with pytest.raises(InputError, match="row 2: 'tol' is unknown. Did you mean 'tool'"):
         load('[{"request": "a", "tool": "news"}, {"request": "b", "tol": "news"}]', "cases.json")
+    with pytest.raises(InputError, match="row 2 has no tool column"):
+        load('[{"request": "a", "tool": "news"}, {"request": "b", "label": "news"}]', "cases.json")
 
 
 def test_only_an_id_links_rows_across_languages(load):
