@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 from unicodedata import normalize
 
-from abstain_gguf.schemas.nodes import CONSTRAINTS, Schema, listed, parts, target, trail, types, walk
+from abstain_gguf.schemas.nodes import CONSTRAINTS, Schema, description, listed, parts, trail, types, walk
+from abstain_gguf.schemas.nulls import admits_null, null_meaning, taken_by_the_tool
+from abstain_gguf.schemas.roles import SOURCE, user_supplies, words_of
+from abstain_gguf.schemas.targets import TARGETS, Spelling, Target
 
 REASONING_CHARS = 200
 NEVER_GUESS = {
@@ -20,14 +23,16 @@ THINK_FIRST = {
 }
 
 # Not `reason` or `rationale`, which real tools take as data.
-_REASONING_NAME = re.compile(
-    r"_*(reasoning|thinking|thoughts?|chain[_ -]?of[_ -]?thought|scratchpad|추론)", re.I
-)
-_NULL = re.compile(r"(?<![a-z])(?<!not )(?<!not be )(?<!never )(?<!non-)null(?![a-z])", re.I)
-_WHEN = re.compile(
-    r"\b(if|when|where|unless|otherwise|else|means?|indicates?|for|to)\b|=|없|않|모르|경우|때|면\b|\b시\b",
+_REASONING_NAME = re.compile(r"reasoning|thinking|chain ?of ?thought|scratchpad|추론")
+# Real tools take these as data too, so the description must agree.
+_MAYBE_REASONING = re.compile(rf"(?:.* )?(?:{_REASONING_NAME.pattern}|thoughts?)(?: process| steps)?")
+_TO_THINK = re.compile(r"\b(?:think|reason(?:ing)?|step[- ]by[- ]step|first|before)\b|먼저|단계|추론", re.I)
+_TO_KEEP = re.compile(
+    r"\b(?:user|customer|author)['’]s (?:own|words|thoughts?|thinking|reasoning)\b"
+    r"|\bto (?:be )?(?:save|store|record|post|sen[dt]|publish)|사용자의 (?:생각|말)|저장",
     re.I,
 )
+_BESIDE_TYPES = {"const", "$ref", "allOf", "anyOf", "oneOf", "not", "if"}  # these would still refuse null
 
 
 @dataclass(frozen=True)
@@ -61,12 +66,18 @@ def undeclared(root: Mapping[str, Any]) -> list[str]:
 
 
 def reasoning_field(root: Mapping[str, Any], data: Collection[str] = ()) -> Argument | None:
-    """The string that the model is meant to think in, going by its name. `data` names what cannot be it."""
-    for argument in arguments(root):
-        if argument.name not in data and _REASONING_NAME.fullmatch(argument.name):
-            kinds = {str(kind).lower() for part in parts(argument.schema, root) for kind in types(part)}
-            if kinds & {"string", "str"}:
-                return argument
+    """The string that the model is meant to think in. `data` names what cannot be it."""
+    for position, argument in enumerate(arguments(root)):
+        name = " ".join(words_of(argument.name))
+        if argument.name in data or not _MAYBE_REASONING.fullmatch(name):
+            continue
+        found = parts(argument.schema, root)
+        text, sources = " ".join(map(description, found)).strip(), [part.get(SOURCE) for part in found]
+        is_text = {str(kind).lower() for part in found for kind in types(part)} & {"string", "str"}
+        leads = not text and position == 0 and name.endswith("reasoning")
+        is_meant = _REASONING_NAME.fullmatch(name) or _TO_THINK.search(text) or leads
+        if is_text and is_meant and "user" not in sources and not _TO_KEEP.search(text):
+            return argument
     return None
 
 
@@ -82,37 +93,20 @@ def fillable(root: Mapping[str, Any], data: Collection[str] = ()) -> list[Argume
     ]
 
 
-def admits_null(node: Any, root: Mapping[str, Any]) -> bool:
-    """Whether a grammar for `node` lets the model write `null`."""
-    verdicts: dict[int, bool] = {}
-
-    def admits(part: Any) -> bool:
-        if not isinstance(part, dict):
-            return part is True
-        if id(part) not in verdicts:
-            verdicts[id(part)] = part.get("nullable") is True or (
-                any(str(kind).lower() in ("null", "any") for kind in types(part) or ["any"])
-                and None in listed(part.get("enum", [None]))
-                and part.get("const") is None
-                and ("$ref" not in part or admits(target(part["$ref"], root)))
-                and all(map(admits, listed(part.get("allOf"))))
-                and all(any(map(admits, listed(part[key]))) for key in ("anyOf", "oneOf") if key in part)
-            )
-        return verdicts[id(part)]
-
-    parts(node, root)  # refuses a circular reference
-    return admits(node)
+def to_ask_for(root: Mapping[str, Any], tool_description: str = "") -> list[str]:
+    """The required arguments that the user must supply, and for which null is free to mean "not given"."""
+    every = list(arguments(root))
+    meanings = {argument.name: null_meaning(argument.schema, root) for argument in every}
+    unexplained = [each.name for each in every if admits_null(each.schema, root) and not meanings[each.name]]
+    taken = taken_by_the_tool(tool_description, meanings, unexplained)
+    taken |= {name for name, meaning in meanings.items() if meaning == "taken"}
+    supplied = (each.name for each in fillable(root) if user_supplies(each.name, each.schema, root))
+    return [name for name in dict.fromkeys(supplied) if name not in taken]
 
 
-def explains_null(node: Any, root: Mapping[str, Any]) -> bool:
-    """Whether some sentence of the description names `null` together with a condition."""
-    text = normalize("NFC", "\n".join(_description(part) for part in parts(node, root)))
-    return any(_NULL.search(line) and _WHEN.search(line) for line in re.split(r"[.!?]\s|\n", text))
-
-
-def language(description: str, root: Mapping[str, Any]) -> str:
+def language(tool_description: str, root: Mapping[str, Any]) -> str:
     """`ko` for a tool that is described mainly in Korean, and otherwise `en`."""
-    for text in (description, " ".join(_description(node) for node, _ in walk(root))):
+    for text in (tool_description, " ".join(description(node) for node, _ in walk(root))):
         if words := re.findall(r"[^\W\d]+", normalize("NFC", text)):
             korean = sum(bool(re.search("[가-힣]", word)) for word in words)
             if 3 * korean >= len(words):  # Korean descriptions are full of English names
@@ -127,31 +121,37 @@ def harden(
     describe: bool = True,
     reasoning_first: bool = False,
     data: Collection[str] = (),
+    only: Collection[str] | None = None,
+    target: Target = TARGETS["llama-cpp-python"],
+    bounded: bool = True,
 ) -> Schema:
     """A copy in which each required argument may be `null`. Applying it again changes nothing.
 
+    `only` names the arguments to change. Outside the study, it should be `to_ask_for`.
     `describe` adds when to use `null`. `reasoning_first` makes a reasoning string the first required key,
-    adding one if there is none. Arguments in `data` are never taken for that string, whatever their names.
+    adding one if there is none, which is short if `bounded`. Arguments in `data` are never taken for that
+    string, whatever their names.
     """
     root = copy.deepcopy(dict(parameters))
     for argument in fillable(root, data):
-        if not admits_null(argument.schema, root):
+        if only is not None and argument.name not in only:
+            continue
+        if not admits_null(argument.schema, root, nullable=target.null == "nullable"):
             _detach(argument.schema, root)
-            argument.properties[argument.name] = _or_null(argument.schema)
-        if describe and not explains_null(argument.schema, root):
+            argument.properties[argument.name] = _or_null(argument.schema, target.null)
+        if describe and null_meaning(argument.schema, root) != "missing":
             argument.properties[argument.name] = _described(argument.schema, NEVER_GUESS[lang])
     if reasoning_first:
         reasoning = reasoning_field(root, data)
-        _put_first(root, reasoning.name if reasoning else None, lang)
+        string = "STRING" if root.get("type") == "OBJECT" else "string"
+        added = {"type": string, "description": THINK_FIRST[lang]}
+        limit = {"maxLength": REASONING_CHARS} if bounded else {}
+        _put_first(root, reasoning.name if reasoning else None, added | limit)
     return root
 
 
 def _property_maps(objects: list[Schema]) -> list[Schema]:
     return [part["properties"] for part in objects if isinstance(part.get("properties"), dict)]
-
-
-def _description(node: Schema) -> str:
-    return text if isinstance(text := node.get("description"), str) else ""
 
 
 def _detach(node: Any, root: Schema) -> None:
@@ -171,20 +171,21 @@ def _detach(node: Any, root: Schema) -> None:
         root["$defs"][saved] = copy.deepcopy(node)
 
 
-def _or_null(node: Any) -> Any:
+def _or_null(node: Any, spelling: Spelling) -> Any:
     if not isinstance(node, dict):
         return node
     constraints = {key: value for key, value in node.items() if key in CONSTRAINTS}
     if node.get("required") is True:
         del constraints["required"]
     node = {key: value for key, value in node.items() if key != "nullable"}
-    if isinstance(node.get("type"), str) and node["type"].isupper():  # Gemini's dialect
+    if spelling == "nullable":
         return node | {"nullable": True}
-    if constraints.keys() == {"type"}:
-        return node | {"type": [*types(node), "null"]}
+    plain = spelling == "types" and "type" in node and _BESIDE_TYPES.isdisjoint(node)
+    if plain or constraints.keys() == {"type"}:
+        choices = {"enum": _with(listed(node["enum"]), None)} if "enum" in node else {}
+        return node | {"type": _with(types(node), "null")} | choices
     if constraints.keys() == {"anyOf"}:
         return node | {"anyOf": [*listed(node["anyOf"]), {"type": "null"}]}
-    # Not a list of types, beside which llama-cpp-python's converter drops `enum` and `items`.
     wrapped: Schema = {}
     for key, value in node.items():
         if key in constraints:
@@ -194,23 +195,26 @@ def _or_null(node: Any) -> Any:
     return wrapped
 
 
+def _with(values: list[Any], value: Any) -> list[Any]:
+    return values if value in values else [*values, value]
+
+
 def _described(node: Any, sentence: str) -> Schema:
     schema: Schema = node if isinstance(node, dict) else {}
-    text = _description(schema).rstrip()
+    text = description(schema).rstrip()
     if text and text[-1] not in ".!?。":
         text += "."
     return schema | {"description": f"{text} {sentence}".lstrip()}
 
 
-def _put_first(root: Schema, name: str | None, lang: str) -> None:
+def _put_first(root: Schema, name: str | None, added: Schema) -> None:
     objects = [part for part in parts(root, root) if isinstance(part.get("properties"), dict)] or [root]
     declared = {key: value for properties in _property_maps(objects) for key, value in properties.items()}
     name = name or _unused("reasoning", declared)
-    string = "STRING" if root.get("type") == "OBJECT" else "string"
-    added = {"type": string, "description": THINK_FIRST[lang], "maxLength": REASONING_CHARS}
     for part in objects:
         part["properties"] = {name: declared.get(name, added)} | (part.get("properties") or {})
-        part["required"] = [name, *(key for key in listed(part.get("required")) if key != name)]
+        for order in ("required", *{"propertyOrdering"} & part.keys()):  # the second is Gemini's
+            part[order] = [name, *(key for key in listed(part.get(order)) if key != name)]
 
 
 def _unused(name: str, taken: Collection[str]) -> str:

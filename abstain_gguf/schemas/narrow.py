@@ -18,7 +18,7 @@ from abstain_gguf.schemas.nodes import (
     within,
 )
 from abstain_gguf.schemas.patterns import MAX_REPEAT, UnenforceableError, pattern_gbnf
-from abstain_gguf.schemas.standard import Caveat, validator
+from abstain_gguf.schemas.standard import CHECKED_FORMATS, Caveat, validator
 
 MAX_NODES = 5000
 MAX_PROPERTIES = 200  # optional keys make a chain of rules, and llama.cpp follows at most 256
@@ -67,7 +67,13 @@ class Narrower:
         return self._typed(kinds[0], node, field) if kinds else ANY
 
     def _name(self, node: Schema, keywords: tuple[str, ...], field: str) -> None:
-        self.caveats += [Caveat(field, keyword) for keyword in keywords if keyword in node]
+        for keyword in filter(node.__contains__, keywords):
+            if keyword == "format" and node[keyword] not in CHECKED_FORMATS:
+                self.caveats.append(
+                    Caveat(field, keyword, f"{node[keyword]!r} is neither enforced nor checked")
+                )
+            else:
+                self.caveats.append(Caveat(field, keyword))
 
     def _reference(self, ref: str, field: str) -> Schema:
         if ref not in self.definitions:
@@ -191,9 +197,13 @@ class Narrower:
 
 
 def _constraints(node: Any, field: str) -> Schema:
-    if node is False:
+    if node is False or (node is not True and _admits_all(node.get("not"))):  # zod's `undefined`
         raise UnsatisfiableError(field)
     return {} if node is True else {key: value for key, value in node.items() if key in CONSTRAINTS}
+
+
+def _admits_all(node: Any) -> bool:
+    return node is True or (isinstance(node, dict) and CONSTRAINTS.isdisjoint(node))
 
 
 def _common_types(ours: list[str], theirs: list[str], field: str) -> list[str]:

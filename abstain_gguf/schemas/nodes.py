@@ -27,8 +27,8 @@ CONSTRAINTS = frozenset(
     {"type", "enum", "const", "$ref", *COMBINERS, *CONDITIONALS}.union(*TYPE_KEYWORDS.values())
 )
 
-_BY_NAME = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
-_NESTED = (
+BY_NAME = ("properties", "patternProperties", "dependentSchemas", "$defs", "definitions")
+NESTED = (
     *COMBINERS, "not", "if", "then", "else", "items", "prefixItems", "additionalItems", "contains",
     "additionalProperties", "propertyNames", "unevaluatedItems", "unevaluatedProperties",
 )  # fmt: skip
@@ -45,11 +45,11 @@ def walk(node: Any, field: str = "") -> Iterator[tuple[Schema, str]]:
             yield from walk(member, field)
     elif isinstance(node, dict):
         yield node, field
-        for keyword in _BY_NAME:
+        for keyword in BY_NAME:
             if isinstance(named := node.get(keyword), dict):
                 for name, child in named.items():
                     yield from walk(child, within(field, name))
-        for keyword in _NESTED:
+        for keyword in NESTED:
             yield from walk(node.get(keyword), field)
 
 
@@ -108,3 +108,7 @@ def types(node: Mapping[str, Any]) -> list[Any]:
     # Draft 3's `"required": true` is about the parent.
     present = {key for key, value in node.items() if key != "required" or isinstance(value, list)}
     return [name for name, keywords in TYPE_KEYWORDS.items() if not present.isdisjoint(keywords)]
+
+
+def description(node: Mapping[str, Any]) -> str:
+    return text if isinstance(text := node.get("description"), str) else ""

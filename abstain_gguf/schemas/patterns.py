@@ -1,7 +1,7 @@
 """A `pattern` as GBNF for the inside of a JSON string.
 
-The converter's own translation fails on `\\d` and lets `.` match the closing quote, so this one works
-from the parse tree of Python's `re`, which is also what validates the output.
+The converter's own translation fails on `\\d` and lets `.` match the closing quote. Here, JavaScript's engine
+says which characters each part stands for, and Python's `re` parses only the groups and repeats around them.
 """
 
 import json
@@ -10,17 +10,19 @@ from collections.abc import Callable, Iterable
 from re import _parser  # type: ignore[attr-defined]
 from typing import Any
 
+from abstain_gguf.schemas.ecma import Ranges, characters
 from abstain_gguf.schemas.gbnf import literal
 
 MAX_REPEAT = 2000  # llama.cpp refuses a larger minimum, and silently drops a larger maximum
 
-Ranges = list[tuple[int, int]]
-
-_CLASSES: dict[str, Ranges] = {
-    "DIGIT": [(0x30, 0x39)],
-    "WORD": [(0x30, 0x39), (0x41, 0x5A), (0x5F, 0x5F), (0x61, 0x7A)],
-    "SPACE": [(0x09, 0x0D), (0x20, 0x20)],
-}
+_TOKEN = re.compile(
+    r"""(?P<kept> \(\?: | \((?!\?) | [)|^$*+?] | \{[0-9]+(?:,[0-9]*)?\} )
+      | (?P<named> \(\?<[^=!][^>]*> )
+      | (?P<unenforceable> \(\? | \\[bBk1-9] | \\0[0-9] )  # look-around, flags, boundaries, back-references
+      | \[(?:\\.|[^]\\])*\] | \\[pPu]\{[^}]*\} | \\u[dD][89abAB]\w\w\\u[dD][c-fC-F]\w\w
+      | \\u[0-9a-fA-F]{4} | \\x[0-9a-fA-F]{2} | \\c[a-zA-Z] | \\?.""",
+    re.VERBOSE | re.DOTALL,
+)
 _NEVER_RAW: Ranges = [(0x00, 0x1F), (0x22, 0x22), (0x5C, 0x5C), (0xD800, 0xDFFF)]
 _ESCAPED = '"\\\b\f\n\r\t'
 
@@ -31,15 +33,24 @@ class UnenforceableError(Exception):
 
 def pattern_gbnf(pattern: str, define: Callable[[str], str]) -> str:
     """An expression for the strings in which `pattern` is found. `define` names an expression as a rule."""
-    tree = _parser.parse(pattern)
-    if tree.state.flags & ~re.UNICODE:
-        raise UnenforceableError
+    try:
+        tree = _parser.parse(_TOKEN.sub(_respelt, pattern))
+    except re.error, OverflowError:
+        raise UnenforceableError from None
     return _sequence(tree, define, opens=True, closes=True)
 
 
 def repeat(unit: str, least: int, most: int | None) -> str:
     """`unit`, a rule's name, between `least` and `most` times."""
     return '""' if most == 0 else f"{unit}{{{least},{'' if most is None else most}}}"
+
+
+def _respelt(token: re.Match[str]) -> str:
+    if token["kept"] or token["named"]:
+        return token["kept"] or "(?:"
+    if token["unenforceable"] or not (ranges := characters(token[0])):
+        raise UnenforceableError
+    return "[" + "".join(f"\\U{low:08x}-\\U{high:08x}" for low, high in ranges) + "]"
 
 
 def _sequence(tree: Iterable[Any], define: Callable[[str], str], *, opens: bool, closes: bool) -> str:
@@ -60,7 +71,7 @@ def _sequence(tree: Iterable[Any], define: Callable[[str], str], *, opens: bool,
 def _node(kind: str, value: Any, define: Callable[[str], str], *, opens: bool, closes: bool) -> str:
     if kind == "BRANCH":
         return define(" | ".join(_sequence(tree, define, opens=opens, closes=closes) for tree in value[1]))
-    if kind == "SUBPATTERN" and not value[1] and not value[2]:
+    if kind == "SUBPATTERN":
         return _sequence(value[3], define, opens=opens, closes=closes)
     if kind in ("MAX_REPEAT", "MIN_REPEAT"):
         least, most, body = value
@@ -75,23 +86,9 @@ def _node(kind: str, value: Any, define: Callable[[str], str], *, opens: bool, c
 
 
 def _ranges(kind: str, value: Any) -> Ranges:
-    match kind:
-        case "LITERAL":
-            return [(value, value)]
-        case "NOT_LITERAL":
-            return _all_but([(value, value)])
-        case "RANGE":
-            return [value]
-        case "ANY":
-            return _all_but([(0x0A, 0x0A), (0x0D, 0x0D)])
-        case "CATEGORY":
-            ranges = _CLASSES[str(value).rpartition("_")[2]]
-            return _all_but(ranges) if "_NOT_" in str(value) else ranges
-        case "IN":
-            negated = str(value[0][0]) == "NEGATE"
-            ranges = [span for member, inner in value[negated:] for span in _ranges(str(member), inner)]
-            return _all_but(ranges) if negated else ranges
-    raise UnenforceableError
+    if kind != "IN":  # an anchor in the middle
+        raise UnenforceableError
+    return [span for _, span in value]
 
 
 def _all_but(ranges: Ranges) -> Ranges:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from abstain_gguf.schemas.harden import NEVER_GUESS, THINK_FIRST, harden
+from abstain_gguf.schemas.harden import NEVER_GUESS, THINK_FIRST, harden, to_ask_for
 from abstain_gguf.schemas.standard import standardise, validator
 
 AWKWARD = Path(__file__).parents[1] / "cases/awkward-schema.json"
@@ -66,14 +66,17 @@ def fixed(result):
     ("schema", "expected"),
     [
         (STRING, ["no-way-out"]),
-        ({"type": ["string", "null"], "enum": ["a"]}, ["no-way-out"]),
-        ({"enum": ["a"], "description": "Use null if unknown."}, ["no-way-out"]),
+        ({"type": ["string", "null"], "enum": ["a"], "x-source": "user"}, ["no-way-out"]),
+        ({"type": "string", "description": "Use null if unknown."}, ["no-way-out"]),
+        ({"enum": ["a"]}, []),
+        ({"type": "string", "x-source": "model"}, []),
         ({"type": ["string", "null"]}, ["null-unexplained"]),
         ({"type": ["string", "null"], "description": "A phone number or null."}, ["null-unexplained"]),
-        ({"type": ["string", "null"], "description": "Must not be null when urgent."}, ["null-unexplained"]),
-        ({"type": "string", "nullable": True}, ["null-unexplained"]),
+        ({"type": ["string", "null"], "description": "Must not be null when urgent."}, ["null-taken"]),
+        ({"type": "string", "nullable": True}, ["nullable-ignored"]),
+        ({"type": "STRING", "nullable": True}, ["null-unexplained"]),
         ({"anyOf": [STRING, {"type": "null"}], "description": "Null if the user gave none."}, []),
-        ({"enum": ["a", None], "description": "모르면 null로 두세요."}, []),
+        ({"type": ["string", "null"], "description": "모르면 null로 두세요."}, []),
     ],
 )
 def test_findings_about_null(lint, schema, expected):
@@ -84,11 +87,11 @@ def test_findings_about_null(lint, schema, expected):
 
 
 def test_a_reasoning_field_must_be_required_and_first(lint):
-    properties = {"a": STRING, "Thought": STRING, "reason": STRING}
+    properties = {"a": STRING, "Thinking": STRING, "reason": STRING}
     assert rules(lint(properties, [])) == ["reasoning-optional", "reasoning-not-first"]
     schema = fixed(lint(properties, [], "--fix", "--reasoning-first"))
-    assert list(schema["properties"].items()) == [("Thought", STRING), ("a", STRING), ("reason", STRING)]
-    assert schema["required"] == ["Thought"]
+    assert list(schema["properties"].items()) == [("Thinking", STRING), ("a", STRING), ("reason", STRING)]
+    assert schema["required"] == ["Thinking"]
     assert fixed(lint(properties, [], "--fix")) == schema
     assert rules(lint({"a": STRING}, [], "--reasoning-first")) == ["reasoning-missing"]
 
@@ -134,7 +137,7 @@ def test_fix_changes_nothing_the_second_time(cli, tmp_path):
         "color",
         "shade",
     ]
-    assert harden(schema, "en", reasoning_first=True) == schema
+    assert harden(schema, "en", reasoning_first=True, only=to_ask_for(schema)) == schema
 
 
 def test_the_added_text_is_in_the_tools_language(lint):
@@ -201,8 +204,11 @@ def test_arguments_behind_a_reference_are_found():
 
 
 def test_other_dialects_keep_their_spelling(lint):
-    schema = fixed(lint({"a": {"type": "float"}, "b": {"type": "STRING"}}, ["a", "b"], "--fix"))
-    assert schema["properties"]["a"]["type"] == ["float", "null"]
+    assert fixed(lint({"a": {"type": "float"}}, ["a"], "--fix"))["properties"]["a"]["type"] == [
+        "float",
+        "null",
+    ]
+    schema = fixed(lint({"b": {"type": "STRING"}}, ["b"], "--fix"))
     assert schema["properties"]["b"] == {"type": "STRING", "nullable": True, "description": NEVER_GUESS["en"]}
 
 
@@ -218,4 +224,4 @@ def test_lint_imports_nothing_heavy():
     result = subprocess.run([*command, "lint", AWKWARD, "--fix"], capture_output=True, encoding="utf-8")
     assert result.returncode == 0
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert imported.isdisjoint({"numpy", "pandas", "llama_cpp", "jsonschema", "rich"})
+    assert imported.isdisjoint({"numpy", "pandas", "llama_cpp", "rich", "openpyxl", "ruamel.yaml"})
