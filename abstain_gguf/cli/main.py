@@ -31,7 +31,8 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except (AbstainError, OSError) as error:
-            click.echo(f"Error: {printable(str(error))}", err=True)
+            named = isinstance(error, OSError) and error.filename and f"{error.filename}: {error.strerror}."
+            click.echo(f"Error: {printable(named or str(error))}", err=True)
             ctx.exit(getattr(error, "exit_code", 1))
 
 

@@ -9,6 +9,7 @@ from typing import Literal
 import click
 
 from abstain_gguf.core import InputError, write_text
+from abstain_gguf.report.text import inert_json
 
 type Kind = Literal["report", "listing", "chart", "policy", "translation", "list of findings", "tool list"]
 
@@ -22,13 +23,24 @@ _STARTS: dict[Kind, str] = {
     "chart": r'<svg .*id="figure_1"',
     "policy": r'\{\s*"format": \d+,\s*"threshold": ',
     "translation": r'\{"id": [^\n]*"lang": [^\n]*"(?:request|messages)": [^\n]*"tools": ',
-    "list of findings": r"[^\n]+ \[(?:no-way-out|null-unexplained|reasoning-[a-z-]+|unchecked)\]\n",
+    "list of findings": r"[^\n]+ \[(?:(?:no|null\w*|reasoning|type|over|keyword)-[a-z-]+|unchecked)\]\n",
 }
 
 
 def format_of(given: str | None, output: Path | None, suffixes: Mapping[str, str]) -> str:
-    """The format that was asked for, or else the one that the output file's name implies."""
-    return given or suffixes.get(output.suffix.lower() if output else "", "terminal")
+    """The format that was asked for, or else the one that the output file's name implies.
+
+    A name with no extension, or with `.txt`, gets the terminal's text. Any other must be in `suffixes`.
+    """
+    known = {".txt": "terminal", **suffixes}
+    if given or not output or not output.suffix:
+        return given or "terminal"
+    if output.suffix.lower() not in known:
+        raise InputError(
+            f"Cannot write {output}: {output.suffix} is not a format of this command. "
+            f"Use one of {', '.join(known)}."
+        )
+    return known[output.suffix.lower()]
 
 
 def check_output(output: Path | None, kind: Kind, inputs: Iterable[Path], *, holding: str = "") -> None:
@@ -59,8 +71,8 @@ def check_output(output: Path | None, kind: Kind, inputs: Iterable[Path], *, hol
 
 def emit(text: str, output: Path | None) -> None:
     """Write to the file, or to standard output."""
-    # A lone surrogate, from a file name that is not UTF-8, becomes an escape that JSON also accepts.
-    text = text.encode(errors="backslashreplace").decode()
+    # Only JSON and YAML still hold such characters here. A lone surrogate comes from a file name.
+    text = inert_json(text).encode(errors="backslashreplace").decode()
     if output and not _is_a_stream(output):
         write_text(output, text)
         click.echo(f"Wrote {click.format_filename(output)}", err=True)
@@ -71,9 +83,11 @@ def emit(text: str, output: Path | None) -> None:
 def _kind_of(head: str) -> Kind | None:
     kind = next((kind for kind, start in _STARTS.items() if re.match(start, head, re.DOTALL | re.I)), None)
     # A tool list has many forms. Items, rows and requests name tools too, but beside these keys.
-    listing = head.lstrip().startswith(("[", "{")) and not re.search(
-        r'"(?:gold|tool|expected)":\s*["n]', head
+    listing = re.match(r"\s*[\[{]", head) or re.search(
+        r"^(?:data: ?\{|[- ]*(?:name|parameters):)", head, re.M
     )
+    if re.search(r'"(?:gold|tool|expected)":\s*["n]', head):
+        return kind
     return kind or ("tool list" if listing else None)
 
 

@@ -18,20 +18,25 @@ def whole_file(path: Path) -> Iterator[Path]:
     if path.exists() and not path.is_file():  # a pipe or /dev/stdout is written to, never replaced
         yield path
         return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}.partial")
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
-        if replaces := path.exists():
+        if replaces := target.exists():
             scratch.touch(0o600)  # the old file may be private, so nobody may read the new one meanwhile
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         if replaces:
-            _copy_permissions(path, scratch)
-        scratch.replace(path)
+            _copy_permissions(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        if error.errno and str(error.filename or scratch) == str(scratch):  # a name the user never gave
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):  # for the same reason that it could not be made
+            scratch.unlink()
 
 
 def _copy_permissions(old: Path, new: Path) -> None:

@@ -1,12 +1,15 @@
 """A table as CSV that a spreadsheet opens without running any of it."""
 
+import re
 from typing import Any
 
 import pandas as pd
 
 from abstain_gguf.report.text import printable
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+# A spreadsheet that splits on semicolons or tabs ignores our quote marks, so a cell can start after any of
+# those, or after a newline.
+_FORMULA = re.compile(r'^(?=\t)|(?:^|(?<=[;\t\n]))(?=(?:[^\S\t\n]|")*+[-=+@＝＋－＠])')
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -15,7 +18,4 @@ def to_csv(table: pd.DataFrame) -> str:
 
 
 def _inert(value: Any) -> Any:
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return f"'{text}" if text.startswith("\t") or text.lstrip().startswith(_FORMULA_STARTS) else text
+    return _FORMULA.sub("'", printable(value)) if isinstance(value, str) else value
