@@ -18,7 +18,6 @@ MAX_DEPTH = 100
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 # No other code page: given cp1252 as well, chardet takes a lone Korean word for accented letters.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp949")
-_UNLIKELY = 0.02  # chardet's confidence is lower for bytes that are CP949 only by chance
 
 
 def notify(message: str) -> None:
@@ -47,7 +46,7 @@ def decoded(data: bytes, path: Path) -> str:
         no_match_encoding=None,
         compat_names=False,
     )
-    encoding = (found["confidence"] > _UNLIKELY and found["encoding"]) or "utf-8"
+    encoding = found["encoding"] or "utf-8"  # whose error gives the line
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:

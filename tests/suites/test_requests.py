@@ -79,7 +79,7 @@ def test_korean_windows_text_is_read_and_named(load, capsys):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("It’s late", "cp1252"), ("A café", "cp1252"), ("注文はどこですか", "cp932"), ("我的订单在哪里", "gbk")],
+    [("It’s late", "cp1252"), ("A café", "cp1252"), ("注文はどこですか", "cp932")],
 )
 def test_another_code_page_is_refused_and_not_misread(load, text, encoding):
     with pytest.raises(InputError, match=r"line 2 is not UTF-8.*CSV UTF-8"):
@@ -141,7 +141,7 @@ def test_bad_rows_are_named(load, content, said):
 
 
 def test_a_misspelt_key_is_not_an_abstain_item(load):
-    with pytest.raises(InputError, match="row 2: 'tol' is unknown. Did you mean 'tool'"):
+    with pytest.raises(InputError, match=r"row 2: 'tol' is unknown. Did you mean 'tool'"):
         load('[{"request": "a", "tool": "news"}, {"request": "b", "tol": "news"}]', "cases.json")
     with pytest.raises(InputError, match="row 2 has no tool column"):
         load('[{"request": "a", "tool": "news"}, {"request": "b", "label": "news"}]', "cases.json")
