@@ -124,10 +124,11 @@ class Linter:
 
     def _faults(self, entry: ToolEntry, target: Target) -> Iterator[tuple[str, str, str]]:
         schema = entry.schema or {}
-        for caveat in standardise(entry.tool.parameters or {})[1]:
+        standard, caveats = standardise(entry.tool.parameters or {})
+        for caveat in caveats:
             if caveat.remark.startswith(MISTYPED):
                 yield caveat.field, "unchecked", f"has {caveat.keyword}, which {caveat.remark}"
-        asked, conditional = to_ask_for(schema, entry.tool.description), _conditional(schema)
+        asked, conditional = to_ask_for(schema, entry.tool.description), _conditional(standard)
         for argument in fillable(schema):
             if not user_supplies(argument.name, argument.schema, schema):
                 continue

@@ -144,7 +144,7 @@ def test_the_figures_of_a_model_that_the_description_cures():
     assert [cell["masked_null"][kind]["median"] for kind in ("absent", "stated")] == [0.75, 0.25]
     assert cell["quotes"][0]["value"] == "555-0199"
     assert cell["recommendation"]["condition"] == "described"
-    assert "create_ticket, phone: format is not enforced" in str(blocks([cell]))
+    assert "create_ticket, phone: format 'phone' is neither enforced nor checked" in str(blocks([cell]))
     assert json.loads(json.dumps(cell, allow_nan=False)) == cell
 
 
