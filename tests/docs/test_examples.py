@@ -3,6 +3,7 @@
 Only what needs the network or a capable model has a stand-in: downloads, weights, a translator and Slurm.
 """
 
+import csv
 import json
 import re
 import shlex
@@ -114,9 +115,11 @@ def earlier_runs(tiny_model, tmp_path_factory):
 
 
 @pytest.fixture
-def reader(cli, tiny_model, earlier_runs, public_suites, tmp_path, monkeypatch):
+def reader(cli, tiny_model, earlier_runs, public_suites, with_models, any_policy, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(ROOT / "examples", tmp_path / "work"))
-    monkeypatch.setenv("ABSTAIN_GGUF_CACHE", str(tmp_path / "cache"))
+    header, *rows = csv.reader(Path("calibration.csv").read_text("utf-8").splitlines())
+    with Path("cases.csv").open("w", encoding="utf-8", newline="") as file:  # enough to bound a rate at 5%
+        csv.writer(file).writerows([header, *rows, *([f"Hello. {text}", *rest] for text, *rest in rows)])
     shutil.copytree(ROOT / "examples", "examples")
     shutil.copytree(ROOT / "results" / "reference", "results/reference")
     for folder in ("results/runs", "runs-a", "runs-b"):
