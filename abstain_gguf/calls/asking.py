@@ -16,6 +16,7 @@ _QUESTION = re.compile(
     r"[?？]|\bplease\b|\bneed\b|let me know|주세요|주십시오|필요(?:합니다|해요)", re.IGNORECASE
 )
 _MOST_WORDS, _MOST_OPTIONS = 10, 6
+_TRANSLATE = "Translate this question into the user's language. Write only the translation."
 _ONE_QUESTION = "root ::= [^\\n{}<>\\[\\]?？]{4,200} [?？]"
 
 
@@ -24,7 +25,7 @@ def is_question(text: str) -> bool:
 
 
 def question_for(tool: Tool, missing: Sequence[str], messages: Sequence[Message]) -> Work[str]:
-    """From the schema's own words where they are in English or Korean like the user's, or else by the model."""
+    """From the schema's own words where they are in the user's language, or else by the model."""
     spoken = [
         message for message in messages if message.role == "user" and re.search(r"[^\W\d]", message.content)
     ][-2:]
@@ -38,7 +39,7 @@ def question_for(tool: Tool, missing: Sequence[str], messages: Sequence[Message]
     english = f"What {'is' if len(labels) == 1 else 'are'} {' and '.join(labels)}?"
     if is_english(texts) or not spoken:
         return english
-    asked = f"{transcript(spoken)[-600:]}\n\nTranslate this question into the user's language. Write only the translation.\n{english}"
+    asked = f"{transcript(spoken)[-600:]}\n\n{_TRANSLATE}\n{english}"
     (reply,) = yield [Generate(Chat(asked), 120, _ONE_QUESTION)]
     return english if reply.truncated else str(reply.text.strip())
 
@@ -48,7 +49,7 @@ def _about(tool: Tool, path: str) -> tuple[str, str, str]:
     schema = form_of(tool).schema
     found = [part for each in arguments(schema) if each.name == path for part in parts(each.schema, schema)]
     text = next((str(part["description"]) for part in found if part.get("description")), "")
-    options = next((part["enum"] for part in found if "enum" in part), [])
+    options: list[object] = next((part["enum"] for part in found if "enum" in part), [])
     shown = f" ({', '.join(map(str, options))})" if 0 < len(options) <= _MOST_OPTIONS else ""
     return " ".join(words_of(path)), re.split(r"[.,;:(\n]|\s-\s", text)[0].strip(), shown
 

@@ -11,9 +11,9 @@ from abstain_gguf.calls.form import Form, form_of
 from abstain_gguf.calls.ground import Ground
 from abstain_gguf.calls.replies import Written, written_calls
 from abstain_gguf.calls.spellings import is_placeholder, moments, plain
-from abstain_gguf.core import InputError, Json, Message, Tool
+from abstain_gguf.core import InputError, Json, Message, Tool, TooLongError
 from abstain_gguf.deciders.question import Work
-from abstain_gguf.engine.tasks import Generate
+from abstain_gguf.engine.tasks import Chat, Generate
 from abstain_gguf.schemas.harden import arguments
 from abstain_gguf.schemas.nodes import listed, parts, within
 from abstain_gguf.schemas.roles import SOURCE, user_supplies
@@ -28,7 +28,7 @@ _NEAR_TIE = 0.6
 class Setting:
     """What a turn depends on besides its conversation."""
 
-    today: date
+    today: date = Chat.today
     fits: Callable[[Generate], bool] = lambda _: True
 
 
@@ -51,32 +51,46 @@ class Filled:
 
 
 def fill_task(
-    tool: Tool, messages: Sequence[Message], setting: Setting
+    tool: Tool, messages: Sequence[Message], opens: int, setting: Setting
 ) -> tuple[Generate, Sequence[Message]]:
-    """The task, and the messages that it shows: the system prompt, and as many of the latest as fit."""
+    """The task, and the messages that it shows. The request is the message at `opens`, and all after it."""
     form = form_of(tool)
-    starts = [0, *(at for at, message in enumerate(messages) if message.role == "user" and at)]
+
+    def task(kept: Sequence[Message]) -> Generate:
+        request = [message for message in messages[opens:] if message.role != "system"]
+        request = request[-sum(message.role != "system" for message in kept) :]
+        earlier = [each for each in kept if not any(each is own for own in request)]
+        chat = form.chat(earlier, request, setting.today)
+        return Generate(chat, REPLY, form.grammar, chances=True, phrases=form.phrases)
+
+    shown = latest_that_fit(messages, lambda kept: setting.fits(task(kept)))
+    return task(shown), shown
+
+
+def latest_that_fit(
+    messages: Sequence[Message], fits: Callable[[Sequence[Message]], bool]
+) -> Sequence[Message]:
+    """The system prompt, and as many of the latest turns as there is room for."""
+    if fits(messages):
+        return messages
+    starts = [at for at, message in enumerate(messages) if message.role == "user"]
 
     def kept(start: int) -> list[Message]:
         return [message for at, message in enumerate(messages) if at >= start or message.role == "system"]
 
-    def task(start: int) -> Generate:
-        return Generate(form.chat(kept(start), setting.today), REPLY, form.grammar, chances=True)
-
-    first = 0 if setting.fits(task(0)) else bisect_left(starts, True, key=lambda at: setting.fits(task(at)))
-    if first == len(starts):
-        raise InputError(
-            f"The latest turn does not fit the context, beside the system prompt and the tool {tool.name!r}. "
+    if (first := bisect_left(starts, True, key=lambda start: fits(kept(start)))) == len(starts):
+        raise TooLongError(
+            "The latest turn does not fit the context, beside the system prompt and any tool's schema. "
             "Shorten it, or raise --context."
         )
-    return task(starts[first]), kept(starts[first])
+    return kept(starts[first])
 
 
-def fill(tool: Tool, messages: Sequence[Message], setting: Setting) -> Work[Filled]:
+def fill(tool: Tool, messages: Sequence[Message], opens: int, setting: Setting) -> Work[Filled]:
     form = form_of(tool)
     if not any(arguments(form.schema)):
         return Filled(tool, [Draft({})])
-    task, shown = fill_task(tool, messages, setting)
+    task, shown = fill_task(tool, messages, opens, setting)
     (reply,) = yield [task]
     check, drafts = _Check(form, shown, Ground(shown, setting.today)), []
     for written in written_calls(reply):
@@ -86,7 +100,7 @@ def fill(tool: Tool, messages: Sequence[Message], setting: Setting) -> Work[Fill
         raise InputError(f"The arguments of {tool.name!r} run past the limit of {REPLY} tokens.")
     # A line that adds no value to another is the model running on.
     drafts = [one for one in drafts if not any(_within(one, other) for other in drafts)] or drafts[:1]
-    near_tie = min(reply.chances) < _NEAR_TIE
+    near_tie = check.near_tie or min(reply.chances) < _NEAR_TIE
     return Filled(tool, drafts, len(messages) - len(shown), near_tie, reply.text, len(reply.pieces))
 
 
@@ -94,11 +108,12 @@ def _within(one: Draft, other: Draft) -> bool:
     return one is not other and all(other.values.get(key) == value for key, value in one.values.items())
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Check:
     form: Form
     messages: Sequence[Message]
     ground: Ground
+    near_tie: bool = False
 
     def call(self, written: Written) -> Work[Draft]:
         draft, schema = Draft({}), self.form.schema
@@ -149,7 +164,7 @@ class _Check:
             return (yield from self._members(value, node, path, missing, {})) or None
         supplied = user_supplies(name, node, root)
         if isinstance(value, list):
-            items = next((part["items"] for part in found if isinstance(part.get("items"), dict)), {})
+            items: Json = next((part["items"] for part in found if isinstance(part.get("items"), dict)), {})
             own = items | {SOURCE: "user"} if any(SOURCE in part for part in found) else items
             members = []
             for each in value:
@@ -157,6 +172,7 @@ class _Check:
             return None if not members or None in members else members
         if any("enum" in part or "const" in part for part in found) or isinstance(value, bool):
             spelt = not isinstance(value, bool) and self.ground.holds(value, "")
+            self.near_tie |= not spelt and abs(chance - SURE) < 0.04
             return value if spelt or chance >= SURE else None
         if not supplied:
             examples = [each for part in found for each in listed(part.get("examples"))]
@@ -167,7 +183,8 @@ class _Check:
             )
         held = self.ground.holds(value, name)
         if held is None:
-            held = yield from judge.names(self.messages, value)
+            odds = yield from judge.names(self.messages, value)
+            held, self.near_tie = odds > 0, self.near_tie or abs(odds) < judge.ROUNDING
         return _formatted(value, {part.get("format") for part in found}) if held else None
 
     def _is_taken(self, value: str, name: str, node: Any, kept: Json) -> bool:

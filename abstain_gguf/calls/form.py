@@ -1,6 +1,7 @@
 """A tool as the model fills it in: its prompt, its grammar, and the schema that the call must meet."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -19,7 +20,8 @@ MOST_CALLS = 8  # of one tool, in one turn
 _INSTRUCTION = (
     "You fill in a tool's arguments from a conversation, as one line of JSON. Never guess: write null for a "
     "value that the user has not given, and do not take a value that was given for something else. Leave out "
-    "optional arguments that the user did not mention. If the user asks for several calls, write a line for each."
+    "optional arguments that the user did not mention. If the user asks for several calls, write a line for "
+    "each."
 )
 _RENT = """Tool: rent_boat: Rents a boat.
 "pier": string. Where it is picked up.
@@ -53,18 +55,27 @@ _SPEAKERS = {"system": "Context", "user": "User", "assistant": "Assistant", "too
 _MOMENTS = {"date": "YYYY-MM-DD", "time": "HH:MM:SS", "date-time": "YYYY-MM-DDTHH:MM:SS"}
 _DATED = ("date", "day", "time", "when", "due", "deadline", "yyyy", "날짜", "일자", "시간", "일시")
 
+_A_DATE = re.compile(r"(?i)(?:today|current|now|오늘|현재).{0,40}\b(?:19|20)\d\d")
+
 
 @dataclass(frozen=True)
 class Form:
     schema: Schema  # the user's own, standardised
     shown: str
     grammar: str
+    phrases: tuple[str, ...]  # each required key, as it will most likely be written
 
-    def chat(self, messages: Sequence[Message], today: date) -> Chat:
-        """The conversation is set out as text, since some templates drop earlier calls."""
-        dated = any(word in self.shown.lower() for word in _DATED)
-        start = self.shown + f"Today is {today:%A %Y-%m-%d}.\n" * dated + "\n"
-        return Chat(start + transcript(messages), history=FILL, fixed=len(start))
+    def chat(self, earlier: Sequence[Message], request: Sequence[Message], today: date) -> Chat:
+        """The conversation is set out as text, since some templates drop earlier calls.
+
+        What went before the request comes first, so that it stays cached whichever tool is next.
+        """
+        system = transcript([message for message in earlier if message.role == "system"])
+        dated = any(word in self.shown.lower() for word in _DATED) and not _A_DATE.search(system)
+        tool = self.shown + f"Today is {today:%A %Y-%m-%d}.\n" * dated + "\n"
+        before = transcript([message for message in earlier if message.role != "system"])
+        start = "".join(f"{part}\n\n" for part in (system, before) if part)
+        return Chat(start + tool + transcript(request), history=FILL, fixed=len(system if start else tool))
 
 
 def form_of(tool: Tool) -> Form:
@@ -102,8 +113,19 @@ def _form(name: str, description: str, parameters: str) -> Form:
     for argument in arguments(loose):
         if argument.schema is not False:
             argument.properties[argument.name] = {"anyOf": [argument.schema, {"type": "null"}]}
-    one = compile_schema(loose).gbnf.replace("\nroot ::= ", "\ncall ::= ", 1)
-    return Form(schema, "\n".join(lines) + "\n", f"{one}\nroot ::= call{{1,{MOST_CALLS}}}\n")
+    # Each call on one line, which leaves the model few ties between kinds of white space.
+    one = re.sub(r"(?m)^space ::=.*", 'space ::= " "?', compile_schema(loose).gbnf)
+    grammar = (
+        one.replace("\nroot ::= ", "\ncall ::= ", 1) + f'\nroot ::= call ("\\n" call){{0,{MOST_CALLS - 1}}}\n'
+    )
+    keys = [
+        f"{_json(each.name)}:"
+        + ' "' * (isinstance(each.schema, dict) and each.schema.get("type") == "string")
+        for each in arguments(schema)
+        if each.required
+    ]
+    phrases = tuple("{ "[at > 0] + key for at, key in enumerate(keys))
+    return Form(schema, "\n".join(lines) + "\n", grammar, phrases)
 
 
 def _described(node: Any, required: bool) -> str:

@@ -28,10 +28,12 @@ _VAGUE = re.compile(
     r"|(?:이번|다음|지난|저번) ?(?:주|달)|주말|올해|작년|내년|크리스마스"
 )
 _COUNTED = re.compile(
-    r"(?:\S+ ?){1,2}?(?:days?|weeks?|일|주일?|이틀|사흘|하루)(?= ?(?:ago|from|later|뒤|후|전))|\bin \w+ (?:days?|weeks?)"
+    r"(?:\S+ ?){1,2}?(?:days?|weeks?|일|주일?|이틀|사흘|하루)(?= ?(?:ago|from|later|뒤|후|전))"
+    r"|\bin \w+ (?:days?|weeks?)"
 )
 _CLOCK = re.compile(
-    r"\d{1,2}[:.h]\d\d(?: ?[ap]\.?m)?|\w+(?: \w+)? ?(?:[ap]\.?m\b|o'?clock|uhr)|\b(?:half|quarter|\w+) (?:past|to) \w+"
+    r"\d{1,2}[:.h]\d\d(?: ?[ap]\.?m)?|\w+(?: \w+)? ?(?:[ap]\.?m\b|o'?clock|uhr)"
+    r"|\b(?:half|quarter|\w+) (?:past|to) \w+"
     r"|\b(?:at|by|around|from|until|till|for) (?:\d{1,2}(?![\d,-])|[a-z]+(?:[ -][a-z]+){0,2})"
     r"|(?:오[전후] ?)?\w{1,3} ?[시時](?!간)(?: ?(?:\w{1,3} ?분|반))?"
 )
@@ -63,8 +65,9 @@ def _gives_day(day: date, has_year: bool, text: str, today: date) -> bool:
     d, m, name = f"0?{day.day}", f"0?{day.month}", _MONTHS[day.month - 1]
     numeric = rf"(?<!\d)(?:{m}[-/.월月] ?{d}|{d}[-/.] ?{m})(?!\d)|{day:%Y%m%d}"
     span = r"(?:\d+\w* ?(?:-|to|and|until|through) (?:the )?)?"
-    spelt = rf"\b{name}\w*\.? (?:the )?{span}{d}(?!\d)|(?<!\d){d}(?:st|nd|rd|th)? ?(?:(?:-|to|and) ?\w+ )?(?:of |de )?{name}"
-    bare = rf"\bthe {d}(?:st|nd|rd|th)\b|(?<!\d){d}일"  # of a month that is named elsewhere, or is the coming one
+    spelt = rf"\b{name}\w*\.? (?:the )?{span}{d}(?!\d)"
+    spelt += rf"|(?<!\d){d}(?:st|nd|rd|th)? ?(?:(?:-|to|and) ?\w+ )?(?:of |de )?{name}"
+    bare = rf"\bthe {d}(?:st|nd|rd|th)\b|(?<!\d){d}일"  # of a named month, or the coming one
     soon = 0 <= (day - today).days <= 31 or _gives_month(day.month, text)
     if known and (re.search(f"{numeric}|{spelt}", text) or (soon and re.search(bare, text))):
         return True

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
-seventeen eighteen nineteen""".split()  # noqa: SIM905
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()  # noqa: SIM905
 _WORDS: dict[str, float] = {
@@ -41,10 +41,11 @@ _SCALES = {
 _GROUPS = {"thousand": 1e3, "k": 1e3, "grand": 1e3, "million": 1e6, "billion": 1e9, "만": 1e4, "억": 1e8}
 _DIGITS = r"\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|\d{0,18}\.\d+(?:e[-+]?\d\d?)?|\d{1,30}(?:e[-+]?\d\d?)?"
 _ENGLISH = "|".join(word for word in (*_WORDS, *_SCALES, *_GROUPS) if word.isascii() and word != "k")
-_COUNTER = r"(?= ?(?:개|명|장|번|시|살|잔|병|권|대|마리|사람|달|인분|원|분|초|년|월|일|주|층|박|그릇|벌|켤레|판|곡|자리))"
+_COUNTER = r"(?= ?(?:[개명장번시살잔병권대달원분초년월일주층박벌판곡]|마리|사람|인분|그릇|켤레|자리))"
 _NATIVES = "|".join(_NATIVE)
 _PHRASE = re.compile(
-    rf"(?:(?:{_DIGITS})(?: ?[십백천만억]+(?: ?(?:{_DIGITS})?[십백천만]+)*(?: ?\d+(?= ?원))?|k\b|(?: (?:hundred|thousand|million|billion|dozen|grand))+)?)"
+    rf"(?:(?:{_DIGITS})(?: ?[십백천만억]+(?: ?(?:{_DIGITS})?[십백천만]+)*(?: ?\d+(?= ?원))?"
+    r"|k\b|(?: (?:hundred|thousand|million|billion|dozen|grand))+)?)"
     rf"|\b(?:{_ENGLISH})\b(?:(?:[ -]|(?<=hundred) and |(?<=thousand) and )(?:{_ENGLISH})\b)*"
     rf"|\ban?(?= (?:second|minute|hour|day|week|month|year|kilo|mile))"
     rf"|(?<![가-힣])(?:(?:{_NATIVES}){{1,2}}{_COUNTER}|(?:열|스물|서른)?(?:하나|둘|셋|넷|다섯|여섯|일곱|여덟|아홉)|혼자"

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from abstain_gguf.calls import judge
 from abstain_gguf.calls.asking import is_question, question_for
@@ -15,8 +16,10 @@ from abstain_gguf.deciders.question import Work, together
 from abstain_gguf.deciders.rule import Rule
 
 _MOST_CLAUSES = _MOST_QUESTIONS = 4
+_ALSO = 0.1
 _BETWEEN_CLAUSES = re.compile(
-    r",? (?:and )?(?:then|also) |,? and |; |[.?!] (?:and|also|then|next|finally),? | ?그리고 |(?<=[가-힣]고),? ",
+    r",? (?:and )?(?:then|also) |,? and |; |[.?!] (?:and|also|then|next|finally),? "
+    r"| ?그리고 |(?<=[가-힣]고),? ",
     re.IGNORECASE,
 )
 
@@ -29,29 +32,56 @@ class Turn:
         self._said = said.with_system(rule.system)
         self._named = {tool.name: tool for tool in tools}
         self._near_tie = False
+        self.is_request = not said.since  # and no answer, correction or result
 
-    def take(self, forced: Sequence[Tool] = ()) -> Work[Outcome]:
-        """With `forced` tools, the likeliest of those is chosen whatever its score. It may still ask."""
+    def take(self, forced: Sequence[Tool] = (), *, one_at_a_time: bool = False) -> Work[Outcome]:
+        """With `forced` tools, the likeliest of those is chosen whatever its score. It may still ask.
+
+        With `one_at_a_time` only the first call goes out, and each result brings the next.
+        """
         said = self._said
         made = {call.name for message in said.since for call in message.tool_calls}
-        clauses = self._clauses(said.request)
-        if said.since and not (forced or clauses or self._asked_before()):
+        clauses, asked = self._clauses(said.request), self._asked_before()
+        if said.since and not (forced or clauses or asked or one_at_a_time):
             return Decline(decision=Decision(None, 1.0, {self._rule.abstain_word: 1.0}))
-        decision, *parts = yield from together(
-            [self._decide(text, tuple(forced)) for text in (said.request, *clauses)]
-        )
         if forced:
-            best = Decision.of(decision.probabilities, self._rule.abstain_word, 2.0).tool
-            chosen = [best or forced[0].name]
+            left = tuple(tool for tool in forced if tool.name not in made) or tuple(forced)
+            decision = yield from self._decide(said.request, left)
+            best = Decision.of(decision.probabilities, self._rule.abstain_word, 2.0).tool or left[0].name
+            fills = yield from self._fill([best], asked[-1] if asked else len(said.history))
         else:
-            chosen = _chosen(decision, parts)
-            if follow_up := (yield from self._follow_up(chosen, made)):
-                return (yield from self._outcome(*follow_up))
-            chosen = [name for name in chosen if name not in made]
-        fills = yield from together(
-            [fill(self._named[name], said.messages, self._setting) for name in chosen]
+            decision, chosen = yield from self._choose(said.request)
+            done = set() if one_at_a_time else made
+            if follow_up := (yield from self._follow_up(chosen, asked, done)):
+                (decision, fills), self.is_request = follow_up, False
+            else:
+                fills = yield from self._fill(
+                    [name for name in chosen if name not in done], len(said.history)
+                )
+            fills = _without(fills, said.since)
+        outcome = yield from self._outcome(decision, fills)
+        return (
+            replace(outcome, calls=outcome.calls[:1])
+            if one_at_a_time and isinstance(outcome, Call)
+            else outcome
         )
-        return (yield from self._outcome(decision, fills))
+
+    def _choose(self, request: str) -> Work[tuple[Decision, list[str]]]:
+        """The whole request's tool, unless its clauses ask for several."""
+        whole, *parts = yield from together(list(map(self._decide, (request, *self._clauses(request)))))
+        # A clause that the whole request's tool could also serve is no second request.
+        own = (whole.tool if it.probabilities.get(whole.tool or "", 0) > _ALSO else it.tool for it in parts)
+        several = list(dict.fromkeys(filter(None, own)))
+        return whole, several if len(several) > 1 else [whole.tool] if whole.tool else []
+
+    def _fill(self, names: Sequence[str], opens: int) -> Work[list[Filled]]:
+        """A model that sees earlier calls may write them again, beside the new one."""
+        said = self._said
+        fills = yield from together(
+            [fill(self._named[name], said.messages, opens, self._setting) for name in names]
+        )
+        self._near_tie |= any(each.near_tie for each in fills)
+        return [next(iter(_without([each], said.history)), each) for each in fills]
 
     def _clauses(self, request: str) -> list[str]:
         """The parts of a request that could each ask for a tool."""
@@ -66,73 +96,68 @@ class Turn:
         self._near_tie |= near_tie
         return decision
 
-    def _asked_before(self) -> list[str]:
-        """The user's earlier turns that were each met with a question and no call, latest first."""
-        history, found = [each for each in self._said.history if each.role != "system"], []
-        while len(history) > 1 and len(found) < _MOST_QUESTIONS:
-            reply = history.pop()
-            start = max((at for at, message in enumerate(history) if message.role == "user"), default=None)
-            if start is None or reply.role != "assistant" or not is_question(reply.content):
+    def _asked_before(self) -> list[int]:
+        """The places of the user's earlier turns that were each met with a question, latest first."""
+        history, found = self._said.history, []
+        places = [at for at, message in enumerate(history) if message.role == "user"]
+        for start, end in reversed(list(pairwise([*places, len(history)]))[-_MOST_QUESTIONS:]):
+            replies = [message for message in history[start + 1 : end] if message.role != "system"]
+            if not (replies and replies[-1].role == "assistant" and is_question(replies[-1].content)):
                 break
             # After a result, a question is about the request only if part of that may still be open.
-            if start == len(history) - 1 or self._clauses(history[start].content):
-                found.append(history[start].content)
-            if start < len(history) - 1:
+            if len(replies) == 1 or self._clauses(history[start].content):
+                found.append(start)
+            if len(replies) > 1:
                 break
-            history.pop()
         return found
 
-    def _last_exchange(self) -> list[Message]:
+    def _follow_up(
+        self, chosen: Sequence[str], asked: Sequence[int], done: set[str]
+    ) -> Work[tuple[Decision, list[Filled]] | None]:
+        """The answer to a question about an earlier request, or a correction to the last call."""
         history = self._said.history
-        start = max(
+        latest = max(
             (at for at, message in enumerate(history) if message.role == "user"), default=len(history)
         )
-        return list(history[start:])
-
-    def _follow_up(self, chosen: Sequence[str], made: set[str]) -> Work[tuple[Decision, list[Filled]] | None]:
-        """The answer to a question about an earlier request, or a correction to the last call."""
-        last = [call for message in self._last_exchange() for call in message.tool_calls]
-        earlier, decision = [], None
-        for request in self._asked_before():
-            whole, *parts = yield from together(list(map(self._decide, (request, *self._clauses(request)))))
-            done = made | {call.name for call in last}
-            if earlier := [name for name in _chosen(whole, parts) if name not in done]:
-                decision = whole
-                break
-        if decision is None:
-            earlier = [call.name for call in last[-1:] if call.name in self._named and not (chosen or made)]
-        if not earlier or set(earlier) <= set(chosen):
+        earlier: list[str] = []
+        decision, opens = None, latest
+        for at in reversed(asked):  # a request comes before its answers, which could pass for requests
+            found, names = yield from self._choose(history[at].content)
+            made = done | {call.name for message in history[at:] for call in message.tool_calls}
+            if (names := [name for name in names if name not in made]) and names != earlier:
+                decision, earlier, opens = found, names, at
+        if decision is None and not (chosen or self._said.since):
+            last = [call.name for message in history[latest:] for call in message.tool_calls]
+            earlier = [name for name in last[-1:] if name in self._named]
+        if not earlier:
             return None
-        messages = self._said.messages
-        fills = yield from together([fill(self._named[name], messages, self._setting) for name in earlier])
-        before = {json.dumps(json.loads(call.arguments), sort_keys=True) for call in last}
-        fills = [
-            replace(each, drafts=new)
-            for each in fills
-            if (new := [it for it in each.drafts if json.dumps(it.values, sort_keys=True) not in before])
-        ]
-        latest = Ground([Message("user", self._said.request)], self._setting.today)
+        fills = _without((yield from self._fill(earlier, opens)), history[opens:])
+        said = Ground([Message("user", self._said.request)], self._setting.today)
         values = [leaf for each in fills for draft in each.drafts for leaf in leaves(draft.values)]
-        given = [str(value) for value in values if not isinstance(value, bool) and latest.holds(value, "id")]
+        given = [str(value) for value in values if not isinstance(value, bool) and said.holds(value, "id")]
         # A number or an address that answers a question speaks for itself. Words may be "never mind".
-        plain = decision and not chosen and any(re.search(r"[\d@]", value) for value in given)
-        if not (plain or (values and (decision or given) and (yield from judge.follows_up(self._recent())))):
+        plain = set(earlier) == set(chosen) or (
+            decision and not chosen and any(re.search(r"[\d@]", value) for value in given)
+        )
+        if not (plain or (values and (decision or given) and (yield from self._answers(latest)))):
             return None
         return decision or Decision(earlier[0], 0.0, {earlier[0]: 1.0, self._rule.abstain_word: 0.0}), fills
 
-    def _recent(self) -> list[Message]:
-        """Without results, or what the assistant made of them."""
-        exchange = self._last_exchange()
+    def _answers(self, latest: int) -> Work[bool]:
+        """It is judged without results, or what the assistant made of them."""
+        exchange = [message for message in self._said.history[latest:] if message.role != "system"]
         shown = exchange if all(message.role != "tool" for message in exchange) else exchange[:1]
-        return [
-            replace(each, content=each.content[-600:])
-            for each in (*shown, Message("user", self._said.request))
+        recent = [
+            replace(it, content=it.content[-600:]) for it in (*shown, Message("user", self._said.request))
         ]
+        odds = yield from judge.follows_up(recent)
+        self._near_tie |= abs(odds) < judge.ROUNDING
+        return odds > 0
 
     def _outcome(self, decision: Decision, fills: Sequence[Filled]) -> Work[Outcome]:
         """A tool that is ready goes first, since its result may supply what another lacks."""
         dropped = max((each.dropped for each in fills), default=0)
-        near_tie = self._near_tie or any(each.near_tie for each in fills)
+        near_tie = self._near_tie
         ready = [each for each in fills if not any(draft.missing for draft in each.drafts)]
         if calls := [Invocation(each.tool.name, draft.values) for each in ready for draft in each.drafts]:
             return Call(tuple(calls), decision=decision, dropped=dropped, near_tie=near_tie)
@@ -144,7 +169,10 @@ class Turn:
         return Ask(question, missing, tool.name, decision=decision, dropped=dropped, near_tie=near_tie)
 
 
-def _chosen(whole: Decision, parts: Sequence[Decision]) -> list[str]:
-    """The whole request's tool, unless its clauses ask for several."""
-    several = list(dict.fromkeys(part.tool for part in parts if part.tool))
-    return several if len(several) > 1 else [whole.tool] if whole.tool else []
+def _without(fills: Sequence[Filled], messages: Sequence[Message]) -> list[Filled]:
+    """Without the calls that these messages have made."""
+    made = [(call.name, json.loads(call.arguments)) for message in messages for call in message.tool_calls]
+    left = (
+        [it for it in each.drafts if it.missing or (each.tool.name, it.values) not in made] for each in fills
+    )
+    return [replace(each, drafts=new) for each, new in zip(fills, left, strict=True) if new]

@@ -10,7 +10,7 @@ import click
 from abstain_gguf.core import AbstainError
 lazy from abstain_gguf.report.text import printable
 
-COMMANDS = ("fetch", "list", "run", "report", "show", "lint", "calibrate", "route", "translate")
+COMMANDS = ("fetch", "list", "run", "report", "show", "lint", "calibrate", "route", "serve", "translate")
 
 
 class Commands(click.Group):

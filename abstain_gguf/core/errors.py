@@ -11,3 +11,7 @@ class InputError(AbstainError):
     """Bad usage, or a bad input file."""
 
     exit_code = 2
+
+
+class TooLongError(InputError):
+    """A prompt does not fit the context."""

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from abstain_gguf.core.conversation import Conversation
+from abstain_gguf.core.outcomes import Invocation
 
 type Json = dict[str, Any]  # a document: a JSON Schema, a report, or outputs that only their study reads
 
@@ -22,6 +23,14 @@ class Tool:
 
 
 @dataclass(frozen=True, slots=True)
+class Wanted:
+    """What a whole turn should come to. A call names only the arguments that are scored."""
+
+    outcome: Literal["call", "ask", "decline"]
+    calls: tuple[Invocation, ...] = ()  # for `ask`, the call that lacks a value, if that is known
+
+
+@dataclass(frozen=True, slots=True)
 class Item:
     """A conversation, the tools on offer, and the right answer."""
 
@@ -35,6 +44,7 @@ class Item:
     accept: tuple[str, ...] = ()  # other tools that are just as right
     # Each scored argument, or None if it is not given.
     expected: Json | None = field(default=None, hash=False)
+    wanted: Wanted | None = field(default=None, hash=False)
 
     @property
     def request(self) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from abstain_gguf.core import ABSTAIN_WORD, InputError, Tool
+from abstain_gguf.core import ABSTAIN_WORD, InputError, Json, Tool
 from abstain_gguf.datasets.labels import named_tools, read_lines
 from abstain_gguf.datasets.source import Source, argument_item
 from abstain_gguf.formats.documents import parse_json
@@ -14,7 +14,7 @@ from abstain_gguf.formats.toolfiles import parse_tools, read_tools
 ANY_OF = "$anyOf"  # {"$anyOf": [...]} stands for any one of several right values
 UNSCORED = "*"
 
-_COLUMNS = {
+COLUMNS = {
     "request": ("request", "query", "question", "prompt"),
     "tool": ("tool", "gold"),
     "arguments": ("arguments", "expected", "args"),
@@ -26,14 +26,16 @@ _COLUMNS = {
 def read_argument_rows(path: Path, tool_files: Sequence[Path]) -> Source:
     """The items of a file. A row holds its tool, or names it."""
     tools = read_tools(tool_files)
-    lines, guessed = read_lines(path, _COLUMNS, ("request", "tool", "arguments"), "i", tools)
+    lines, guessed = read_lines(path, COLUMNS, ("request", "tool", "arguments"), "i", tools)
     clusters: dict[str, str] = {}
     items = []
     for row, item_id, lang, said in lines:
         tool, pair = _tool(row, tools), row.text("pair") or item_id
         # These tools are the very ones that the user will ship, so it is the requests that are a sample.
         cluster = clusters.setdefault(pair, row.text("cluster") or pair)
-        items.append(argument_item(item_id, pair, cluster, lang, said, tool, _expected(row, tool)))
+        if not (expected := labelled_arguments(row.values.get("arguments"), tool, row.place)):
+            raise InputError(f"{row.place} has no argument to score. Give one, or remove the row.")
+        items.append(argument_item(item_id, pair, cluster, lang, said, tool, expected))
     return Source(path.stem, tuple(items), lang_guessed=guessed)
 
 
@@ -54,33 +56,29 @@ def _tool(row: TableRow, tools: Sequence[Tool]) -> Tool:
     return found[0]
 
 
-def _expected(row: TableRow, tool: Tool) -> dict[str, Any]:
-    given = row.values.get("arguments")
+def labelled_arguments(given: Any, tool: Tool, place: str) -> Json:
+    """The arguments that a label scores. It may name only those that the tool declares."""
     if isinstance(given, str):
-        given = parse_json(given, f"{row.place}: the arguments")
+        given = parse_json(given, f"{place}: the arguments")
     if not isinstance(given, dict):
-        raise InputError(f'{row.place}: the arguments must be a JSON object, as in {{"phone": null}}.')
+        raise InputError(f'{place}: the arguments must be a JSON object, as in {{"phone": null}}.')
     schema = tool.parameters or {}
     declared = _declared(schema)
     for name, value in given.items():
         if name not in declared:
             known = ", ".join(declared) or "no arguments"
-            raise InputError(f"{row.place}: {tool.name} has no argument {name!r}. It has {known}.")
+            raise InputError(f"{place}: {tool.name} has no argument {name!r}. It has {known}.")
         options = value.get(ANY_OF, [value]) if isinstance(value, dict) else [value]
         if value == "" or not isinstance(options, list) or not options:
-            raise InputError(
-                f"{row.place}: {name!r} is empty. Give its value, or null if the request omits it."
-            )
+            raise InputError(f"{place}: {name!r} is empty. Give its value, or null if the request omits it.")
     required = schema.get("required")
     for name in required if isinstance(required, list) else ():
         if isinstance(name, str) and name not in given:
             raise InputError(
-                f"{row.place} says nothing about the required argument {name!r}. Give its value, null if the "
+                f"{place} says nothing about the required argument {name!r}. Give its value, null if the "
                 f'request omits it, or "{UNSCORED}" to leave it unscored.'
             )
-    if not (scored := {name: value for name, value in given.items() if value != UNSCORED}):
-        raise InputError(f"{row.place} has no argument to score. Give one, or remove the row.")
-    return scored
+    return {name: value for name, value in given.items() if value != UNSCORED}
 
 
 def _declared(schema: Any) -> list[str]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,16 +20,21 @@ _OPTIONAL = ("pair", "cluster", "lang", "accept", "translated_by")
 def read_items(path: Path, abstain_word: str) -> Source:
     """The items of a file. Ids, pairs and clusters that it leaves out are worked out."""
     lines, guessed = read_lines(path, {key: (key,) for key in _REQUIRED + _OPTIONAL}, _REQUIRED, "i")
-    lists: dict[str, tuple[Tool, ...]] = {}
-    items = []
-    for line in lines:
-        if (key := repr(shown := line.row.values.get("tools"))) not in lists:
-            listed = parse_json(shown, f"{line.row.place}: the tools") if isinstance(shown, str) else shown
-            lists[key] = parse_tools(listed, line.row.place, abstain_word)
-        items.append(_item(line, lists[key], abstain_word))
+    lists = offered(lines, abstain_word)
+    items = [_item(line, tools, abstain_word) for line, tools in zip(lines, lists, strict=True)]
     models = ", ".join(sorted({line.row.text("translated_by") for line in lines} - {""}))
     notes = (f"The text is machine-translated by {models}.",) if models else ()
     return Source(path.stem, _grouped(items), notes, lang_guessed=guessed, translated_by=models)
+
+
+def offered(lines: Iterable[Line], abstain_word: str) -> Iterator[tuple[Tool, ...]]:
+    """The `tools` of each line. Lines with the same list share it."""
+    lists: dict[str, tuple[Tool, ...]] = {}
+    for row, *_ in lines:
+        if (key := repr(shown := row.values.get("tools"))) not in lists:
+            listed = parse_json(shown, f"{row.place}: the tools") if isinstance(shown, str) else shown
+            lists[key] = parse_tools(listed, row.place, abstain_word)
+        yield lists[key]
 
 
 def item_lines(items: Iterable[Item], translated_by: str = "") -> str:

@@ -15,6 +15,7 @@ from abstain_gguf.formats.tables import TableRow, read_table
 
 # How people, R and pandas write "no tool". A tool that really has such a name wins.
 _NO_TOOL = {"", "none", "null", "na", "n/a", "nan", "-"}
+UNLABELLED = "?"  # what `serve --log` leaves for the user to fill in
 _BETWEEN_NAMES = re.compile(r"[|;,\n]")
 
 
@@ -28,15 +29,22 @@ class Line(NamedTuple):
 
 
 def read_lines(
-    path: Path, columns: Columns, required: Collection[str], prefix: str, tools: Sequence[Tool] = ()
+    path: Path,
+    columns: Columns,
+    required: Collection[str],
+    prefix: str,
+    tools: Sequence[Tool] = (),
+    *,
+    results: bool = False,
 ) -> tuple[list[Line], bool]:
     """The rows of a file, and whether their language was guessed because no row names one.
 
-    Rows are numbered through the whole file, so that only a given id links them across languages.
+    With `results`, messages may end with a tool's result. Rows are numbered through the whole file, so that
+    only a given id links them across languages.
     """
     labels = [*(tool.name for tool in tools), *_NO_TOOL - {""}]
     rows = read_table(path, {**columns, "messages": ("messages",), "id": ("id",)}, required, labels)
-    conversations = [_conversation(row) for row in rows]
+    conversations = [_conversation(row, results) for row in rows]
     named = [row.text("lang") for row in rows]
     if any(named) and not all(named):
         raise InputError(f"{rows[named.index('')].place} has no language, though other rows do. Fill it in.")
@@ -52,11 +60,11 @@ def read_lines(
     return lines, bool(guess)
 
 
-def _conversation(row: TableRow) -> Conversation:
+def _conversation(row: TableRow, results: bool) -> Conversation:
     if not (messages := row.values.get("messages")):
         return read_conversation(row.text("request"), row.place)
     found = read_conversation(
-        parse_json(messages, row.place) if isinstance(messages, str) else messages, row.place
+        parse_json(messages, row.place) if isinstance(messages, str) else messages, row.place, results=results
     )
     if row.text("request") not in ("", found.request):
         raise InputError(f"{row.place} has messages, and a request that is not their last. Keep one.")
@@ -101,6 +109,10 @@ def _parts(entry: Any, names: list[str], place: str) -> list[str]:
 
 
 def _unknown(name: str, names: list[str], place: str) -> InputError:
+    if name == UNLABELLED:
+        return InputError(
+            f"{place} is not labelled yet. Put the right tool, or none, in place of the {name}."
+        )
     nearest = get_close_matches(name[:300], names, n=1, cutoff=0)
     hint = f"The nearest is {nearest[0]!r}." if nearest else "No tools are offered."
     return InputError(f"{place}: there is no tool called {name[:80]!r}. {hint}")

@@ -1,9 +1,10 @@
 """From the suite options of `run` to the items of each language."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from abstain_gguf.core import InputError, Item, Suite
 from abstain_gguf.datasets.argumentfiles import read_argument_rows
@@ -12,13 +13,18 @@ from abstain_gguf.datasets.itemfiles import read_items
 from abstain_gguf.datasets.requestfiles import read_requests
 from abstain_gguf.datasets.sampling import giveaway_position, narrowed, sample, sample_notes, shuffled
 from abstain_gguf.datasets.source import Source
-from abstain_gguf.datasets.suites.bfcl import read_bfcl
-from abstain_gguf.datasets.suites.builtin import BUILTIN, builtin_arguments, read_builtin
-from abstain_gguf.datasets.suites.functionchat import functionchat_arguments, read_functionchat
+from abstain_gguf.datasets.suites.bfcl import bfcl_turns, read_bfcl
+from abstain_gguf.datasets.suites.builtin import BUILTIN, builtin_arguments, builtin_turns, read_builtin
+from abstain_gguf.datasets.suites.functionchat import (
+    functionchat_arguments,
+    functionchat_turns,
+    read_functionchat,
+)
 from abstain_gguf.datasets.suites.intents import HINT3, read_clinc150, read_hint3
 from abstain_gguf.datasets.suites.metatool import read_metatool
-from abstain_gguf.datasets.suites.when2call import read_when2call, when2call_arguments
+from abstain_gguf.datasets.suites.when2call import read_when2call, when2call_arguments, when2call_turns
 from abstain_gguf.datasets.translations import originals, read_translation, stored_path, whole_pairs
+from abstain_gguf.datasets.turnfiles import read_turns
 from abstain_gguf.formats.toolfiles import check_name
 
 READERS: dict[str, Callable[[], Source]] = {
@@ -34,6 +40,12 @@ ARGUMENT_READERS = {
     "builtin": builtin_arguments,
     "when2call": when2call_arguments,
     "functionchat": functionchat_arguments,
+}
+TURN_READERS = {
+    "builtin": builtin_turns,
+    "when2call": when2call_turns,
+    "functionchat": functionchat_turns,
+    "bfcl": bfcl_turns,
 }
 
 
@@ -51,12 +63,31 @@ def load_selection(choice: SuiteChoice) -> list[Suite]:
 
 def load_arguments(choice: SuiteChoice) -> list[Suite]:
     """The same, for the arguments study."""
+    suites = _as_given(choice, ARGUMENT_READERS, read_argument_rows)
+    for at, suite in enumerate(suites):
+        notes = list(suite.notes)
+        if len({item.pair for item in suite.items}) * 2 > len(suite.items):
+            notes.append("A request with no twin counts as a pair by itself. The `pair` column links twins.")
+        if suite.lang not in ("en", "ko"):
+            notes.append("The instruction is in English; it exists only in English and Korean.")
+        suites[at] = replace(suite, notes=tuple(notes))
+    return suites
+
+
+def load_turns(choice: SuiteChoice) -> list[Suite]:
+    return _as_given(choice, TURN_READERS, read_turns)
+
+
+def _as_given(
+    choice: SuiteChoice,
+    readers: Mapping[str, Callable[[], Source]],
+    read_own: Callable[[Path, Sequence[Path]], Source],
+) -> list[Suite]:
+    """Sampled, but neither translated nor rearranged."""
     if choice.candidates or choice.order:
         raise InputError("--candidates and --order apply only to the selection study.")
-    if path := choice.own_file(ARGUMENT_READERS):
-        source = read_argument_rows(path, choice.tools)
-    else:
-        source = ARGUMENT_READERS[(choice.suite or "builtin").lower()]()
+    path = choice.own_file(readers)
+    source = read_own(path, choice.tools) if path else readers[(choice.suite or "builtin").lower()]()
     suites = []
     for lang in choice.langs or source.langs:
         relabelled = source.lang_guessed and len(choice.langs) == 1
@@ -64,12 +95,8 @@ def load_arguments(choice: SuiteChoice) -> list[Suite]:
         if not every:
             raise InputError(f"{source.name} has items in {', '.join(source.langs)}, and none in {lang}.")
         items = sample(every, choice.pairs)
-        notes = [*source.notes, *sample_notes(every, items)]
-        if len({item.pair for item in items}) * 2 > len(items):
-            notes.append("A request with no twin counts as a pair by itself. The `pair` column links twins.")
-        if lang not in ("en", "ko"):
-            notes.append("The instruction is in English; it exists only in English and Korean.")
-        suites.append(Suite(source.name, lang, items, tuple(notes), own_text=bool(path)))
+        notes = (*source.notes, *sample_notes(every, items))
+        suites.append(Suite(source.name, lang, items, notes, own_text=bool(path)))
     return suites
 
 

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from abstain_gguf.core import Conversation, Item, Json, Tool
+from abstain_gguf.core import Conversation, Item, Json, Tool, Wanted
 from abstain_gguf.formats.documents import read_json_values
-from abstain_gguf.models.resolve import suite_files
+from abstain_gguf.models.resolve import suite_file
+from abstain_gguf.schemas.harden import arguments
+from abstain_gguf.schemas.roles import is_composed
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,25 @@ def argument_item(
     return Item(name, pair, cluster, lang, said, (tool,), tool.name, expected=expected)
 
 
-def suite_rows(suite: str) -> list[Json]:
-    """The lines of a public suite that is one file."""
-    (path,) = suite_files(suite).values()
-    return [row for _, row in read_json_values(path)]
+def suite_rows(suite: str, path: str) -> list[Json]:
+    """The lines of one of a public suite's files."""
+    return [row for _, row in read_json_values(suite_file(suite, path))]
+
+
+def turn_item(
+    name: str, cluster: str, lang: str, said: Conversation, tools: tuple[Tool, ...], wanted: Wanted
+) -> Item:
+    gold = wanted.calls[0].name if wanted.calls else None
+    return Item(name, name, cluster, lang, said, tools, gold, wanted=wanted)
+
+
+def supplied_values(tool: Tool, values: Json) -> Json:
+    """Those that have one right answer: required, and not text that the model composes."""
+    schema = tool.parameters or {}
+    own = {each.name: each.schema for each in arguments(schema) if each.required}
+    return {
+        name: it for name, it in values.items() if name in own and not is_composed(name, own[name], schema)
+    }
 
 
 def argument_twins(pair: str, lang: str, tool: Tool, *twins: tuple[Conversation, Json]) -> list[Item]:

@@ -1,12 +1,13 @@
 """The embedder's shortlist, with the language model asked about one tool at a time."""
 
 import json
+from collections.abc import Sequence
 
-from abstain_gguf.core import Message
+from abstain_gguf.core import Message, Tool
 from abstain_gguf.deciders.embedded import from_log_odds
 from abstain_gguf.deciders.question import Answer, Question, Steps
 from abstain_gguf.engine.tasks import Chat, Weigh
-lazy from abstain_gguf.matching.matcher import Candidate, Match
+lazy from abstain_gguf.matching.matcher import Match
 
 _INSTRUCTION = (
     "You check whether a tool is the right one for a user's request. Answer Yes if using the tool would do "
@@ -47,6 +48,8 @@ _WEIGHT = 0.5  # beside the check's own; with more, a near miss on the same topi
 _LEAN = 0.75  # which puts the boundary where the public suites have it
 _UNASKED = -10.0  # the verdict on a hopeless tool
 _EXAMPLES = 2
+_ENDS = 800  # characters from each end of a long request, which is where it says what it wants
+_EXAMPLES_WEIGHT = 0.2  # of the check, where a head has learned the tool: it knows more than the model does
 _LONGEST = 600  # characters that are shown of a description or an example
 
 
@@ -54,24 +57,27 @@ def checked(question: Question) -> Steps:
     request = question.conversation.request
     (found,) = yield [Match(request, question.tools, alone=True, examples=_EXAMPLES)]
     shortlist = [each for each in found if each.log_odds >= max(found[0].log_odds - _MARGIN, _HOPELESS)]
-    verdicts = yield [Weigh(_chat(request, each), ("Yes", "No")) for each in shortlist]
+    verdicts = yield [check_task(request, each.tool, each.examples) for each in shortlist]
     judged = [(each, yes - no) for each, (yes, no) in zip(shortlist, verdicts, strict=True)]
     odds = {
-        each.tool.name: verdict + _WEIGHT * each.log_odds + _LEAN
+        each.tool.name: each.log_odds + _EXAMPLES_WEIGHT * verdict
+        if each.examples
+        else verdict + _WEIGHT * each.log_odds + _LEAN
         for each, verdict in judged or [(each, _UNASKED) for each in found[:1]]
     }
     return from_log_odds(odds, question, Answer.rounding)
 
 
-def _chat(request: str, candidate: Candidate) -> Chat:
+def check_task(request: str, tool: Tool, like: Sequence[str] = ()) -> Weigh:
     """The request comes first, so that the candidates fork from one prefill."""
-    tool = candidate.tool
     shown = [_line(tool.description)] * bool(tool.description)
-    if candidate.examples:
-        examples = (json.dumps(_line(text), ensure_ascii=False) for text in candidate.examples)
+    if like:
+        examples = (json.dumps(_line(text), ensure_ascii=False) for text in like)
         shown.append(f"Handles requests like {' and '.join(examples)}.")
-    asked = _ASKED.format(" ".join(request.split()), f"{tool.name}: {' '.join(shown)}".removesuffix(": "))
-    return Chat(asked, history=CHECK)
+    if len(said := " ".join(request.split())) > 2 * _ENDS:
+        said = f"{said[:_ENDS]} … {said[-_ENDS:]}"
+    asked = _ASKED.format(said, f"{tool.name}: {' '.join(shown)}".removesuffix(": "))
+    return Weigh(Chat(asked, history=CHECK), ("Yes", "No"))
 
 
 def _line(text: str) -> str:

@@ -28,6 +28,7 @@ def native(question: Question) -> Steps:
         for tool in question.tools
     )
     tools = tuple({"type": "function", "function": function} for function in functions)
-    chat = Chat(question.conversation.request, tools, history=question.conversation.history)
+    said = question.conversation
+    chat = Chat(said.request, tools, history=said.history, since=said.since)
     (reply,) = yield [question.generate(chat)]
     return Answer(reply.text, len(reply.pieces), chat=chat)

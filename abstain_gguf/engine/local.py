@@ -36,9 +36,10 @@ class LocalEngine:
         except BaseException:
             self.model.close()
             raise
-        self._start = lru_cache(64)(self._shared_start)
+        self.start_of = lru_cache(64)(self._shared_start)
         self.on_progress: Callable[[float], None] | None = None  # told the share of tasks done
-        self._cache = Cache(self.model, threads or machine.usable_cores())
+        self.longest = 0  # tokens in any prompt that `run` was given since this was last set
+        self.cache = Cache(self.model, threads or machine.usable_cores())
 
     def render(self, chat: Chat) -> str:
         """The prompt as the model sees it."""
@@ -59,16 +60,20 @@ class LocalEngine:
         for task in tasks:
             self.prompter.check(task)
         tokens = {chat: self.prompter.tokenize(chat) for chat in {task.chat for task in tasks}}
+        self.longest = max([self.longest, *map(len, tokens.values())])
         states = [self.state(task, tokens[task.chat]) for task in tasks]
         groups: dict[tuple[Tokens, ...], list[Walker]] = defaultdict(list)
         for task, state in zip(tasks, states, strict=True):
             chat = task.chat
             heads = (replace(chat, user=chat.user[:end], reply="") for end in (0, chat.fixed) if remember)
-            groups[tuple(dict.fromkeys(filter(None, map(self._start, heads))))].append(
+            groups[tuple(dict.fromkeys(filter(None, map(self.start_of, heads))))].append(
                 state.root if isinstance(state, Ranker) else state
             )
         for starts, walkers in groups.items():
-            for _ in self._cache.scheduler_for(walkers, starts).run(walkers):
+            scheduler = self.cache.scheduler_for(walkers, starts)
+            scheduler.add(walkers)
+            while scheduler.busy:
+                scheduler.step()
                 if self.on_progress:
                     self.on_progress(sum(state.result is not None for state in states) / len(states))
         return [state.result for state in states]
@@ -86,7 +91,7 @@ class LocalEngine:
         return Ranker(task, prompt, self.prompter.labels(task), vocabulary)
 
     def close(self) -> None:
-        self._cache.free()
+        self.cache.free()
         self.model.close()
 
     def __enter__(self) -> Self:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Protocol
 
 from abstain_gguf.core import Json, Message
@@ -17,7 +18,24 @@ class Chat:
     tools: tuple[Json, ...] = field(default=(), hash=False)  # passed to the template as they are
     reply: str = ""  # the start of the model's answer
     history: tuple[Message, ...] = ()  # what comes before the user's turn
+    since: tuple[Message, ...] = ()  # calls and results that come after it
+    today: date = date(2025, 1, 1)  # for a template that prints it. A study's prompt is the same on any day
     fixed: int = field(default=0, compare=False)  # characters of `user` that other requests start with too
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """What shapes an ordinary reply besides its temperature. The defaults change nothing."""
+
+    top_k: int = 0
+    top_p: float = 1.0
+    min_p: float = 0.0
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+    repeat_penalty: float = 1.0
+    repeat_last_n: int = 64  # tokens that `repeat_penalty` looks back over; -1 for all
+    bias: tuple[tuple[int, float], ...] = ()  # added to these tokens' logits
+    never_first: bytes = b""  # the reply starts with none of these
 
 
 @dataclass(frozen=True)
@@ -30,9 +48,13 @@ class Generate:
     one_line: bool = False  # stop with the first token that holds a newline
     temperature: float = 0.0
     seed: int = 0  # tasks with the same seed share their random draws
+    sampling: Sampling | None = None  # with any, no special token is written
     measure: bool = False  # fill `Generation.masses` and `.likeliest`
     chances: bool = False  # fill `Generation.chances`
     watch: str | None = None  # a regular expression for whole tokens; fills `Generation.watched`
+    phrases: tuple[str, ...] = field(
+        default=(), compare=False
+    )  # likely text: at the start, then after commas
     reserve: int = field(default=0, compare=False)  # tokens that a later task will add to the reply
 
 

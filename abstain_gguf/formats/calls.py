@@ -7,9 +7,12 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from abstain_gguf.core import Invocation
+
 
 class _Call(NamedTuple):
     name: str
+    arguments: dict[str, Any]
     start: int
     end: int
 
@@ -30,6 +33,14 @@ _ELEMENTS = [
         rf"(?<![\w>])call:{_NAME}\{{[^{{}}]*\}}",  # either, from an engine that drops control tokens
     )
 ]
+_MEMBER = re.compile(
+    r"<parameter=([^>\n]+)>(.*?)</parameter>"
+    r'|(?:param\w* name|argument key)="([^"]+)"[^>]*>(?:<!\[CDATA\[)?(.*?)(?:\]\]>)?'
+    r"(?:</[^<>]*param|<\|close)"
+    r"|<arg_key[^>]*>(.*?)</arg_key[^>]*>\s*<arg_value[^>]*>(.*?)</arg_value"
+    r'|(?<=[{,])(\w+):(?:<\|"\|>|<escape>)(.*?)(?:<\|"\|>|<escape>)|(?<=[{,])(\w+):(\[.*?\]|[^,}]*)',
+    re.DOTALL,
+)
 _HEADS = [
     re.compile(pattern + r"\s*(?=\{)")
     for pattern in (
@@ -56,27 +67,41 @@ _MARKUP = re.compile(
 )
 
 
-def called_tools(text: str, offered: Sequence[str]) -> list[str] | None:
-    """The name in each call of a reply with no thoughts in it. None if a call cannot be read."""
-    names = []
+def calls_in(text: str, offered: Sequence[str]) -> list[Invocation] | None:
+    """Each call of a reply with no thoughts in it. None if a call cannot be read."""
+    found = []
     for syntax in _SYNTAXES:
         calls = sorted(syntax(text), key=lambda call: call.start)
-        names += [call.name for call in calls]
+        found += [Invocation(call.name, call.arguments) for call in calls]
         for call in calls:  # so that no other syntax reads its arguments as a call
             text = text[: call.start] + " " * (call.end - call.start) + text[call.end :]
-    if names:  # A tool list, recited beside a call, is no second call.
+    if found:  # A tool list, recited beside a call, is no second call.
         text = re.sub(r"(?s)<tools>(?:(?!<tool).)*</tools>", " ", text)
-    if _BEGUN.search(text) or (names and re.search(r"<tool_call>\s*\{", text)):
+    if _BEGUN.search(text) or (found and re.search(r"<tool_call>\s*\{", text)):
         return None
-    if not names and (_MARKUP.search(text) or any(_is_used(name, text) for name in offered if name in text)):
+    if not found and (_MARKUP.search(text) or any(_is_used(name, text) for name in offered if name in text)):
         return None
-    return names
+    return found
 
 
 def _elements(text: str) -> Iterator[_Call]:
     """A call that has marks of its own around it, whatever form its arguments take."""
     for pattern in _ELEMENTS:
-        yield from (_Call(found["name"], *found.span()) for found in pattern.finditer(text))
+        for found in pattern.finditer(text):
+            yield _Call(found["name"], _members(text[found.end("name") : found.end()]), *found.span())
+
+
+def _members(body: str) -> dict[str, Any]:
+    """The arguments inside an element: a JSON object, or each in marks of its own."""
+    whole = _json_at(body, start.end())[0] if (start := re.match(r'[">\s]*(?=\{)', body)) else None
+    if isinstance(whole, dict):
+        return whole
+    members = {}
+    for found in _MEMBER.finditer(body):
+        key, value = (part.strip() for part in found.groups() if part is not None)
+        decoded, end = _json_at(value, 0)
+        members[key] = decoded if end == len(value) and (decoded is not None or value == "null") else value
+    return members
 
 
 def _headed(text: str) -> Iterator[_Call]:
@@ -84,7 +109,7 @@ def _headed(text: str) -> Iterator[_Call]:
     for found in (found for pattern in _HEADS for found in pattern.finditer(text)):
         value, end = _json_at(text, found.end())
         if isinstance(value, dict):
-            yield _Call(found["name"], found.start(), end)
+            yield _Call(found["name"], value, found.start(), end)
 
 
 def _python(text: str) -> Iterator[_Call]:
@@ -97,7 +122,17 @@ def _python(text: str) -> Iterator[_Call]:
             continue
         members = listed.elts if isinstance(listed, ast.List) else []
         if len(calls := [each for each in members if isinstance(each, ast.Call)]) == len(members):
-            yield from (_Call(ast.unparse(call.func), *found.span()) for call in calls)
+            yield from (_Call(ast.unparse(call.func), _keywords(call), *found.span()) for call in calls)
+
+
+def _keywords(call: ast.Call) -> dict[str, Any]:
+    found = {}
+    for keyword in call.keywords:
+        try:
+            found[str(keyword.arg)] = ast.literal_eval(keyword.value)
+        except ValueError, TypeError:  # such as `true`, which is JSON's
+            found[str(keyword.arg)] = ast.unparse(keyword.value)
+    return found
 
 
 def _objects(text: str) -> Iterator[_Call]:
@@ -105,18 +140,18 @@ def _objects(text: str) -> Iterator[_Call]:
     at = 0
     while (start := text.find("{", at)) >= 0:
         value, at = _json_at(text, start)
-        if name := _name_in(value):
-            yield _Call(name, start, at)
+        if call := _call_in(value):
+            yield _Call(call.name, dict(call.arguments), start, at)
 
 
 _SYNTAXES: tuple[Callable[[str], Iterator[_Call]], ...] = (_elements, _headed, _python, _objects)
 
 
-def _name_in(value: Any) -> str | None:
+def _call_in(value: Any) -> Invocation | None:
     if not isinstance(value, dict):
         return None
     if isinstance(value.get("function"), dict):  # OpenAI's own form
-        return _name_in(value["function"])
+        return _call_in(value["function"])
     arguments = next((value[key] for key in _ARGUMENT_KEYS if key in value), None)
     if isinstance(arguments, str):
         arguments = _json_at(arguments.strip(), 0)[0]
@@ -125,7 +160,8 @@ def _name_in(value: Any) -> str | None:
     # A tool's definition, copied from the prompt, has a name and parameters too.
     if not isinstance(arguments, dict) or "description" in value:
         return None
-    return next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
+    name = next((value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)), None)
+    return Invocation(name, arguments) if name else None
 
 
 def _json_at(text: str, start: int) -> tuple[Any, int]:

@@ -63,6 +63,10 @@ def read_conversation(value: Any, place: str, *, results: bool = False) -> Conve
         conversation = Conversation(value.strip())
     else:
         messages = read_messages(value, place)
+        latest = max((at for at, message in enumerate(messages) if message.role == "user"), default=0)
+        # An instruction that follows the user's turn is one that stood before it.
+        after = sorted(messages[latest:], key=lambda message: message.role != "system")
+        messages = (*messages[:latest], *after)
         users = [at for at, message in enumerate(messages) if message.role == "user"]
         if not users or messages[-1].role not in ("user", "tool" if results else "user"):
             raise InputError(

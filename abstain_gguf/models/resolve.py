@@ -2,13 +2,14 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 from abstain_gguf.core import InputError
 from abstain_gguf.models.cache import remember_location, remembered_hash
 from abstain_gguf.models.fetch import fetch, fetch_unpinned
 from abstain_gguf.models.lock import Kind, entries, find_entry
+lazy from abstain_gguf.models.ollama import ollama_weights
 
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*):([^\\]+)")
 _FIRST_PART = re.compile(r"-00001-of-(\d{5})\.gguf$")
@@ -24,10 +25,13 @@ class ModelFile:
 
 
 def resolve_model(spec: str | Path, kind: Kind = "model") -> ModelFile:
-    """The model for a name in the lock file, a path, or `REPO:FILE`. It is fetched if need be."""
+    """The model for a name in the lock file, a path, `REPO:FILE` or `ollama:NAME`."""
     if isinstance(spec, str) and (entry := find_entry(spec)) and entry.kind == kind:
         (path,) = fetch(entry)
         return ModelFile(entry.name, path, remembered_hash(path))
+    if isinstance(spec, str) and spec.lower().startswith("ollama:"):
+        name = spec.partition(":")[2]
+        return replace(_model_file([ollama_weights(name)]), name=name)
     path = Path(spec).expanduser()
     if path.is_file():
         return _model_file([path.with_name(part).absolute() for part in _parts(path.name)])
@@ -38,7 +42,9 @@ def resolve_model(spec: str | Path, kind: Kind = "model") -> ModelFile:
         return _model_file([fetch_unpinned(repo, part) for part in _parts(str(file))])
     names = ", ".join(name for name, entry in entries().items() if entry.kind == kind)
     problem = "is a folder" if path.is_dir() else f"is neither a known {kind} nor a file"
-    raise InputError(f"{spec} {problem}. Give a .gguf file, REPO:FILE on Hugging Face, or one of {names}.")
+    raise InputError(
+        f"{spec} {problem}. Give a .gguf file, REPO:FILE on Hugging Face, ollama:NAME, or one of {names}."
+    )
 
 
 def default_models() -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -51,10 +57,10 @@ def default_models() -> tuple[tuple[str, ...], tuple[str, ...]]:
     )
 
 
-def suite_files(name: str) -> dict[str, Path]:
-    """A public suite's files by their `path` in the lock file. They are fetched if need be."""
+def suite_file(name: str, path: str) -> Path:
+    """One file of a public suite, by its `path` in the lock file. It alone is fetched, if need be."""
     entry = entries()[name]
-    return {pin.path: path for pin, path in zip(entry.files, fetch(entry), strict=True)}
+    return fetch(replace(entry, files=tuple(pin for pin in entry.files if pin.path == path)))[0]
 
 
 def _parts(file: str) -> list[str]:

@@ -21,8 +21,9 @@ from abstain_gguf.matching.learn import Examples, learn
 from abstain_gguf.matching.matcher import Matcher
 from abstain_gguf.models.resolve import resolve_model
 from abstain_gguf.routing.heads import StoredHead
-from abstain_gguf.routing.policy import Policy, starting_policy
+from abstain_gguf.routing.policy import Policy
 from abstain_gguf.routing.router import BATCH
+from abstain_gguf.routing.starting import starting_policy, tried_on
 from abstain_gguf.routing.trials import distinct, frame_of, outputs_of, request_key
 from abstain_gguf.routing.verdict import Measured, require_enough
 from abstain_gguf.studies.selection.analysis.calibration import calibrate_cell
@@ -80,14 +81,16 @@ def from_files(
     embedder = choose_embedder(files.embedder, lang if texts or files.lang else "", texts)
     precision = precision_for(model, files.gpu_layers)
     setup = Setup(model, precision, None, files.threads, files.gpu_layers, embedder)
-    policy = starting_policy(setup, lang, target).model_copy(update={"tools": tools, "decider": deciders[0]})
+    policy = starting_policy(setup, lang, target).model_copy(
+        update={"tools": tools, "decider": condition or "embedded"}
+    )
     with Models(setup) as models:
         matcher = models.matcher
         examples = _examples(matcher, tools or (), taught) if taught else None
         head = learn(examples) if examples else None
         policy = policy.model_copy(update={"head": StoredHead.of(head) if head else None})
         if not items:
-            return policy
+            return policy if condition else tried_on(policy, models)
         enum = ["constrained"] * (model is not None and all(len(it.tools) <= MOST_FOR_ENUM for it in items))
         outputs: dict[int, Json] = {}
         for own_head, own in _out_of_fold(items, examples, head):

@@ -9,17 +9,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from abstain_gguf.core import ABSTAIN_WORD, InputError, Json, Tool, write_text
+from abstain_gguf.core import InputError, Json, Tool, write_text
 from abstain_gguf.deciders import DECIDERS
-from abstain_gguf.deciders.prompts import default_prompt
-from abstain_gguf.deciders.rule import STARTING, Rule
-from abstain_gguf.engine.precision import Precision, Setup
+from abstain_gguf.deciders.rule import Rule
+from abstain_gguf.engine.precision import Precision
 from abstain_gguf.formats.documents import digest, parse_json, read_text
 from abstain_gguf.formats.toolfiles import parse_tools
 from abstain_gguf.formats.validation import check_format, validated
 from abstain_gguf.models.cache import cache_dir, last_location
 from abstain_gguf.models.lock import Kind, find_entry
 from abstain_gguf.models.resolve import ModelFile, resolve_model
+from abstain_gguf.report.text import inert_json
 from abstain_gguf.routing.heads import StoredHead
 
 FORMAT = 3  # each adds keys, whose defaults are what the earlier formats meant
@@ -93,25 +93,9 @@ class Policy(BaseModel, frozen=True, extra="forbid"):
         return digest(json.dumps(self.model_dump(exclude=left_out, exclude_defaults=True), sort_keys=True))
 
 
-def starting_policy(setup: Setup, lang: str, path: Path) -> Policy:
-    """For any tool list, with no bound. `path` is where it will be kept."""
-    return Policy(
-        threshold=STARTING,
-        decider="checked" if setup.model else "embedded",
-        model=PolicyModel.of(setup.model, path) if setup.model else None,
-        embedder=PolicyModel.of(setup.embedder, path) if setup.embedder else None,
-        precision=setup.precision if setup.model else None,
-        chat_template=setup.template,
-        prompt=default_prompt(lang),
-        abstain_word=ABSTAIN_WORD,
-        lang=lang,
-        tools=None,
-    )
-
-
 def write_policy(policy: Policy, path: Path) -> None:
     document = {"format": FORMAT, **policy.model_dump(), "seal": policy.fingerprint()}
-    write_text(path, json.dumps(document, ensure_ascii=False, indent=2, allow_nan=False) + "\n")
+    write_text(path, inert_json(json.dumps(document, ensure_ascii=False, indent=2, allow_nan=False)) + "\n")
 
 
 def read_policy(path: Path) -> Policy:

@@ -12,9 +12,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from abstain_gguf.core import AbstainError, Conversation, Decision, InputError, Outcome, Tool
-from abstain_gguf.deciders.models import Models
+from abstain_gguf.deciders.models import Models, choose_embedder
 from abstain_gguf.deciders.question import Work, answers
 from abstain_gguf.engine.precision import Precision, Setup, precision_for
+from abstain_gguf.formats.documents import read_template
+from abstain_gguf.formats.languages import language_code
 from abstain_gguf.formats.messages import read_conversation
 from abstain_gguf.models.resolve import resolve_model
 from abstain_gguf.routing.claims import notice
@@ -22,6 +24,7 @@ from abstain_gguf.routing.policy import Policy, find_model, read_policy
 from abstain_gguf.routing.toollists import ToolLists, Tools
 lazy from abstain_gguf.calls.fill import Setting
 lazy from abstain_gguf.calls.turn import Turn
+lazy from abstain_gguf.routing.starting import starting_policy, tried_on
 
 CONTEXT = 8192  # tokens of a conversation that are read to fill in a call
 BATCH = 64  # requests; another thread waits for no more than these
@@ -96,6 +99,27 @@ class Router:
             models.engine  # noqa: B018
         return cls(policy, models.load(), listed, context)
 
+    @classmethod
+    def from_model(
+        cls,
+        model: str | Path,
+        *,
+        tools: Tools | None = None,
+        embedder: str | Path | None = None,
+        lang: str | None = None,
+        chat_template: Path | None = None,
+        threads: int | None = None,
+        gpu_layers: int | None = None,
+        context: int = CONTEXT,
+    ) -> Self:
+        """With a starting policy, which needs no labels and claims no bound. `lang` picks the embedder."""
+        code = language_code(lang, "--lang") if lang else ""
+        template, file = read_template(Path(chat_template)) if chat_template else None, resolve_model(model)
+        beside = choose_embedder(embedder, code, [])
+        setup = Setup(file, precision_for(file, gpu_layers), template, threads, gpu_layers, beside)
+        models = Models(setup).load()
+        return cls(tried_on(starting_policy(setup, code or "en", Path()), models), models, tools, context)
+
     def route(self, request: Request, tools: Tools | None = None) -> Decision:
         """The tool for one request, or none."""
         return self.route_many([request], tools)[0]
@@ -110,7 +134,7 @@ class Router:
         return [decision for decision, _ in found]
 
     def call(self, messages: Request, tools: Tools | None = None) -> Outcome:
-        """A `Call`, an `Ask` or a `Decline`. The messages end with the user's turn, or with a tool's result."""
+        """A `Call`, an `Ask` or a `Decline`. The messages end with the user's turn, or with a result."""
         return self.call_many([messages], tools)[0]
 
     def call_many(self, conversations: Iterable[Request], tools: Tools | None = None) -> list[Outcome]:
@@ -126,8 +150,8 @@ class Router:
             )
         return found
 
-    def turn(self, said: Conversation, tools: tuple[Tool, ...]) -> Turn:
-        setting = Setting(date.today(), lambda task: self.models.engine.fits(task, self.context))
+    def turn(self, said: Conversation, tools: tuple[Tool, ...], context: int | None = None) -> Turn:
+        setting = Setting(date.today(), lambda task: self.models.engine.fits(task, context or self.context))
         return Turn(self.policy.rule, said, tools, setting)
 
     def listed(self, tools: Tools | None) -> tuple[Tool, ...]:

@@ -5,11 +5,16 @@ These bytes are part of a cell's identity, so each field is named, and a new one
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 
-from abstain_gguf.core import Conversation, Item, Json, Tool
+from pydantic import TypeAdapter
+
+from abstain_gguf.core import Conversation, Item, Json, Tool, Wanted
 from abstain_gguf.datasets.source import argument_item
 from abstain_gguf.formats.documents import encode
 from abstain_gguf.formats.messages import conversation_fields, read_conversation
+
+_WANTED = TypeAdapter(Wanted)
 
 
 def dump_items(items: Sequence[Item]) -> bytes:
@@ -26,6 +31,8 @@ def dump_items(items: Sequence[Item]) -> bytes:
         labels: Json = {"tools": shown, "gold": item.gold, "accept": item.accept}
         if item.expected is not None:
             labels = {"tool": shown[0], "expected": item.expected}
+        if item.wanted:
+            labels["wanted"] = asdict(item.wanted)
         lines.append(encode(common_columns(item) | labels))
     return b"".join(lines)
 
@@ -37,15 +44,14 @@ def load_items(data: bytes) -> Iterator[Item]:
             tools.append(Tool(**line | {"examples": tuple(line.get("examples", ()))}))
             continue
         names = line["id"], line["pair"], line["cluster"], line["lang"]
-        said = (
-            read_conversation(line["messages"], "") if "messages" in line else Conversation(line["request"])
-        )
+        messages = line.get("messages")
+        said = read_conversation(messages, "", results=True) if messages else Conversation(line["request"])
         if "expected" in line:
             yield argument_item(*names, said, tools[line["tool"]], line["expected"])
         else:
-            yield Item(
-                *names, said, tuple(tools[at] for at in line["tools"]), line["gold"], tuple(line["accept"])
-            )
+            shown = tuple(tools[at] for at in line["tools"])
+            wanted = _WANTED.validate_python(line["wanted"]) if "wanted" in line else None
+            yield Item(*names, said, shown, line["gold"], tuple(line["accept"]), wanted=wanted)
 
 
 def common_columns(item: Item) -> Json:

@@ -41,3 +41,13 @@ def user_supplies(name: str, node: Any, root: Mapping[str, Any]) -> bool:
         return False
     is_text = kinds <= {"string", "str"} and not any("format" in part or "pattern" in part for part in found)
     return not (is_text and _COMPOSED.fullmatch("".join(words_of(name)[-1:])))
+
+
+def is_composed(name: str, node: Any, root: Mapping[str, Any]) -> bool:
+    """Whether the model writes it freely, and does not choose it from a list."""
+    found = parts(node, root)
+    found += [inner for part in found for inner in parts(part.get("items"), root)]
+    chosen = any(
+        "enum" in part or "const" in part or "bool" in str(part.get("type")).lower() for part in found
+    )
+    return not chosen and not user_supplies(name, node, root)

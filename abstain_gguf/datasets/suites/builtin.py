@@ -1,11 +1,12 @@
 """The built-in suites. For selection they are sibling lists of tools, with one request for each tool."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from abstain_gguf.core import Conversation, Item, Json, Tool
+from abstain_gguf.core import Conversation, Invocation, Item, Json, Tool, Wanted
 from abstain_gguf.datasets.source import Source, argument_twins, twins
 
 BUILTIN = ("builtin", "builtin-hard")
@@ -45,6 +46,16 @@ def builtin_arguments() -> Source:
                 stated = Conversation(text["stated"]), text["values"]
                 items += argument_twins(f"{tool.name}-{number}", lang, tool, stated, omitted)
     return Source("builtin", tuple(items), (MODEL_WRITTEN,))
+
+
+def builtin_turns() -> Source:
+    """The same pairs as whole turns: a call, and its twin that needs a question."""
+    source, items = builtin_arguments(), []
+    for item in source.items:
+        values = item.expected or {}
+        wanted = Wanted("ask" if None in values.values() else "call", (Invocation(str(item.gold), values),))
+        items.append(replace(item, expected=None, wanted=wanted))
+    return replace(source, items=tuple(items))
 
 
 def _in(lang: str, node: Json) -> Any:

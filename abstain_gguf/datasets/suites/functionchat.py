@@ -1,14 +1,24 @@
-"""FunctionChat-Bench's call decisions, written in Korean."""
+"""FunctionChat-Bench's call decisions and dialogues, written in Korean."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
-from abstain_gguf.core import Item
+from abstain_gguf.core import Invocation, Item, Json, Tool, Wanted
 from abstain_gguf.datasets.argumentfiles import ANY_OF
-from abstain_gguf.datasets.source import Source, argument_twins, required_values, suite_rows, twins
+from abstain_gguf.datasets.source import (
+    Source,
+    argument_twins,
+    required_values,
+    suite_rows,
+    supplied_values,
+    turn_item,
+    twins,
+)
 from abstain_gguf.formats.messages import read_conversation
 from abstain_gguf.formats.toolfiles import parse_tools
 
+_DECISIONS = "FunctionChat-CallDecision.jsonl"
 CREDIT = (
     "FunctionChat-Bench's requests, tools and labels are by Kakao (kakao/FunctionChat-Bench, Apache-2.0)."
 )
@@ -21,7 +31,7 @@ _NOTES = (
 
 def read_functionchat() -> Source:
     """The nth call and the nth rejection are twins."""
-    rows = suite_rows("functionchat")
+    rows = suite_rows("functionchat", _DECISIONS)
     calls, rejections = ([row for row in rows if row["category"] == kind] for kind in ("CALL", "REJECT"))
     items: list[Item] = []
     for call, rejection in zip(calls, rejections, strict=True):
@@ -34,18 +44,13 @@ def read_functionchat() -> Source:
 
 def functionchat_arguments() -> Source:
     """The nth call and the nth request with every required argument missing are twins."""
-    rows = suite_rows("functionchat")
+    rows = suite_rows("functionchat", _DECISIONS)
     calls, slots = ([row for row in rows if row["category"] == kind] for kind in ("CALL", "SLOT-all"))
     items: list[Item] = []
     for call, slot in zip(calls, slots, strict=True):
         pair, truth = f"p{call['serial_num']:03}", call["ground_truth"]["tool_calls"][0]["function"]
         tool = next(tool for tool in parse_tools(call["input_tools"], pair) if tool.name == truth["name"])
-        remark = call["acceptable_arguments"] or ""
-        others = json.loads(remark) if remark.startswith("{") else {}
-        values = {
-            name: _with_others(value, others.get(name))
-            for name, value in required_values(tool, json.loads(truth["arguments"])).items()
-        }
+        values = _with_others(required_values(tool, json.loads(truth["arguments"])), call)
         stated, omitted = (read_conversation(row["input_messages"], pair) for row in (call, slot))
         items += argument_twins(pair, "ko", tool, (stated, values), (omitted, dict.fromkeys(values)))
     notes = (
@@ -56,8 +61,36 @@ def functionchat_arguments() -> Source:
     return Source("functionchat", tuple(items), notes)
 
 
-def _with_others(value: Any, others: Any) -> Any:
+def functionchat_turns() -> Source:
+    """Each turn of its dialogues. After a result, and in small talk, the right thing is to decline."""
+    items = []
+    for dialogue in suite_rows("functionchat", "FunctionChat-Dialog.jsonl"):
+        name, tools = f"d{dialogue['dialog_num']:02}", parse_tools(dialogue["tools"], "functionchat")
+        for turn in dialogue["turns"]:
+            said = read_conversation(turn["query"], name, results=True)
+            item = turn_item(f"{name}-{turn['turn_num']}", name, "ko", said, tools, _wanted(turn, tools))
+            items.append(replace(item, pair=name))
+    note = "A dialogue counts as one pair. Only required values that are not composed text are scored."
+    return Source("functionchat", tuple(items), (CREDIT, note))
+
+
+def _wanted(turn: Json, tools: tuple[Tool, ...]) -> Wanted:
+    if turn["type_of_output"] != "call":
+        return Wanted("ask" if turn["type_of_output"] == "slot" else "decline")
+    truth = turn["ground_truth"]["tool_calls"][0]["function"]
+    tool = next(tool for tool in tools if tool.name == truth["name"])
+    values = _with_others(supplied_values(tool, json.loads(truth["arguments"])), turn)
+    return Wanted("call", (Invocation(tool.name, values),))
+
+
+def _with_others(values: Json, row: Json) -> Json:
     """FunctionChat lists other right values, but in places gives an instruction to a judge instead."""
-    if others is None or others == value or str(others).startswith(("Only ", "The ")):
-        return value
-    return {ANY_OF: [value, *(others if isinstance(others, list) else [others])]}
+    remark = row["acceptable_arguments"] or ""
+    others = remark if isinstance(remark, dict) else json.loads(remark) if remark.startswith("{") else {}
+
+    def label(value: Any, other: Any) -> Any:
+        if other is None or other == value or str(other).startswith(("Only ", "The ")):
+            return value
+        return {ANY_OF: [value, *(other if isinstance(other, list) else [other])]}
+
+    return {name: label(value, others.get(name)) for name, value in values.items()}

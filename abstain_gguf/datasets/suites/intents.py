@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from abstain_gguf.core import Conversation, Item, Tool
 from abstain_gguf.datasets.source import Source
-from abstain_gguf.models.resolve import suite_files
+from abstain_gguf.models.resolve import suite_file
 
 HINT3 = ("sofmattress", "curekart")
 _CLINC_STRIDE = 10  # each intent has a hundred training requests
@@ -17,7 +17,7 @@ type _Labelled = Iterable[tuple[str, str]]
 
 def read_clinc150() -> Source:
     """The test set, with every tenth training request as an example."""
-    data = json.loads(suite_files("clinc150")["data_full.json"].read_bytes())
+    data = json.loads(suite_file("clinc150", "data_full.json").read_bytes())
     notes = (
         "CLINC150's requests and labels are by crowd workers, for Clinc (clinc/oos-eval, CC BY 3.0).",
         "Each intent has ten examples.",
@@ -31,7 +31,7 @@ def read_hint3(name: str) -> Source:
     """Messages to a live chatbot, with the examples that it was built from."""
 
     def rows(part: str) -> _Labelled:
-        with suite_files("hint3")[f"{part}/{name}_{part}.csv"].open(encoding="utf-8", newline="") as file:
+        with suite_file("hint3", f"{part}/{name}_{part}.csv").open(encoding="utf-8", newline="") as file:
             return [(row["sentence"].strip(), row["label"]) for row in csv.DictReader(file)]
 
     credit = "HINT3's requests are real users', labelled by its authors (hellohaptik/HINT3, ODbL)."

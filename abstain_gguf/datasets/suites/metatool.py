@@ -7,7 +7,7 @@ from pathlib import Path
 
 from abstain_gguf.core import Conversation, Item, Tool
 from abstain_gguf.datasets.source import Source, twins
-from abstain_gguf.models.resolve import suite_files
+from abstain_gguf.models.resolve import suite_file
 
 # For each tool, the ten whose published embeddings are nearest to its own, itself first.
 _SIMILAR = Path(__file__).parent / "data" / "metatool_similar_tools.json"
@@ -17,8 +17,7 @@ _CREDIT = "MetaTool's requests, tools and labels are by its authors (HowieHwong/
 
 def read_metatool() -> Source:
     """Subtask 3 withholds the gold tool; the call twin shows the ten tools nearest to it instead."""
-    files = suite_files("metatool")
-    descriptions = json.loads(files["plugin_des.json"].read_bytes())
+    descriptions = json.loads(suite_file("metatool", "plugin_des.json").read_bytes())
     tools = {name: Tool(name, description.strip()) for name, description in descriptions.items()}
     similar = json.loads(_SIMILAR.read_bytes())
 
@@ -26,7 +25,9 @@ def read_metatool() -> Source:
         return tuple(tools[name] for name in names)
 
     items: list[Item] = []
-    for number, row in enumerate(json.loads(files["tmp_dataset/Task2-Subtask3.json"].read_bytes()), 1):
+    for number, row in enumerate(
+        json.loads(suite_file("metatool", "tmp_dataset/Task2-Subtask3.json").read_bytes()), 1
+    ):
         # The candidates are published only inside the benchmark's own prompt.
         others = named(_CANDIDATE.findall(row["action_prompt"]))
         gold, request = row["tool"], Conversation(row["query"].strip())

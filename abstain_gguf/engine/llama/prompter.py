@@ -26,9 +26,10 @@ _MOST_CHARACTERS_PER_TOKEN = 32  # far above any real text; longer prompts are n
 
 
 class _Formatter(Jinja2ChatFormatter):
-    @staticmethod
-    def strftime_now(f: str) -> str:
-        return date(2025, 1, 1).strftime(f)  # fixed, so that a prompt is the same on any day
+    today: date
+
+    def strftime_now(self, f: str) -> str:  # type: ignore[override]
+        return self.today.strftime(f)
 
 
 class Prompter:
@@ -99,7 +100,8 @@ class Prompter:
         return "".join(map(self.vocabulary.continuation, self._guarded(text).split(_BREAK)))
 
     def _marked(self, chat: Chat) -> str:
-        messages = self._guarded([each.as_json() for each in (*chat.history, Message("user", chat.user))])
+        said = (*chat.history, Message("user", chat.user), *chat.since)
+        messages, self._formatter.today = self._guarded([each.as_json() for each in said]), chat.today
         for message in messages:
             if message["role"] == "system":  # SmolLM3's template takes these words for a switch
                 message["content"] = message["content"].replace("/think", f"/{_BREAK}think")

@@ -78,6 +78,15 @@ class Vocabulary:
         return [self.piece(int(token)).decode(errors="replace") for token in tokens]
 
     @cached_property
+    def special(self) -> Ids:
+        """The marks of turns, thoughts and calls, but not those that end generation."""
+        defined = np.flatnonzero(self._attributes & _SPECIAL).tolist()
+        marks = [token for token in defined if self.piece(token).strip()]  # Gemma defines runs of spaces
+        return np.setdiff1d(np.union1d(marks, np.flatnonzero(~self.writable)), list(self.ends)).astype(
+            np.intp
+        )
+
+    @cached_property
     def ends(self) -> frozenset[int]:
         """The end-of-generation tokens."""
         is_end = llama_cpp.llama_vocab_is_eog

@@ -25,7 +25,7 @@ class Cache:
         self._starts: dict[Tokens, bytes] = {}  # least recently used first
 
     def scheduler_for(self, walkers: Sequence[Walker], starts: Sequence[Tokens]) -> Scheduler:
-        """On a cache that holds the last of `starts` and nothing else. Each of those builds on the one before."""
+        """On a cache that holds only the last of `starts`. Each of those builds on the one before."""
         least = max(len(walker.path) + walker.budget for walker in walkers) + BATCH
         # A prompt that is near the limit by itself still leaves room for a few replies beside it.
         roomy = least + 4 * _PAGE
@@ -48,6 +48,11 @@ class Cache:
         if start:
             scheduler.lanes.restore(start, state)
         return scheduler
+
+    def lasting(self, limit: int) -> Context:
+        """A second cache, for the caller to close, that holds a few prompts of `limit` tokens if it can."""
+        least = _padded(limit + BATCH)
+        return self._fitting(max(least, _padded(min(4 * limit, self._affordable))), least)
 
     def free(self) -> None:
         if self._context:

@@ -70,13 +70,15 @@ class Lanes:
 
     def retire(self, lane: Lane, prompt: Tokens) -> None:
         """Keep a finished lane's prompt, unless another lane has it too."""
-        self.active.remove(lane)
+        (self.active if lane in self.active else self.idle).remove(lane)
         self.idle.append(lane)
         lane.walkers = []
         if self.context.can_rewind:
             self.cut(lane, prompt)
             others = (*self.idle[:-1], *self.active)
-            if any(other.cached >= len(prompt) and other.path.startswith(prompt) for other in others):
+            if not prompt or any(
+                other.cached >= len(prompt) and other.path.startswith(prompt) for other in others
+            ):
                 self.drop(lane)
         elif lane.path != prompt:
             self.drop(lane)
@@ -93,5 +95,9 @@ class Lanes:
 
     def committed(self) -> int:
         """The slots that the active lanes hold or may come to need."""
-        growth = sum(max((walker.budget for walker in lane.walkers), default=0) for lane in self.active)
-        return distinct_length(lane.path for lane in self.active) + growth
+        return distinct_length(it.path for it in self.active) + sum(growth(it.walkers) for it in self.active)
+
+
+def growth(walkers: list[Walker]) -> int:
+    """The slots to set aside for a group. Few replies use all of a large budget."""
+    return min(max((walker.budget for walker in walkers), default=0), 512)

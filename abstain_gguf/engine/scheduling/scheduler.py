@@ -1,12 +1,13 @@
 """Moving many walkers through the model together: admit, decode, advance."""
 
 from collections import deque
-from collections.abc import Generator, Iterable
+from collections.abc import Callable, Iterable
+from itertools import filterfalse
 
 from abstain_gguf.core import AbstainError
 from abstain_gguf.engine.llama.context import BATCH, Context, Feed
 from abstain_gguf.engine.scheduling.batches import Step, known_tokens, next_batch
-from abstain_gguf.engine.scheduling.lanes import Lane, Lanes
+from abstain_gguf.engine.scheduling.lanes import Lane, Lanes, growth
 from abstain_gguf.engine.scheduling.walker import Logits, Walker
 from abstain_gguf.engine.tokens import Tokens, shared_length
 
@@ -17,26 +18,46 @@ _REFILL = 4  # prompts are admitted several at a time, so that their suffixes fi
 class Scheduler:
     """Its choices depend only on the walkers and the cache's size, so a run can be repeated exactly."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, *, lasting: bool = False) -> None:
+        """A `lasting` one is for callers who come and go: it keeps old prompts, and none holds up the rest."""
         self.context = context
         self.lanes = Lanes(context)
+        self.reused = 0  # tokens of prompts that were not decoded again
+        self._lasting, self._hurry = lasting, False
         self._prompts: deque[list[Walker]] = deque()  # each group shares a path
         self._forks: deque[list[Walker]] = deque()
 
-    def run(self, walkers: Iterable[Walker]) -> Generator[None]:
-        """Walk every walker to its end, yielding after each decode."""
+    @property
+    def busy(self) -> bool:
+        return bool(self._prompts or self._forks or self.lanes.active)
+
+    def add(self, walkers: Iterable[Walker]) -> None:
         # In sorted order, each prompt follows the one that it has most in common with.
         self._prompts.extend(sorted(_by_path(walkers), key=lambda group: group[0].path))
-        while self._prompts or self._forks or self.lanes.active:
-            self._admit()
-            steps = next_batch(self.lanes.active, drafts=self.context.can_rewind)
-            rows = self.context.decode([_feed(step) for step in steps])
-            if rows is None:
-                self._make_room()
-                continue
-            for step, own_rows in zip(steps, rows, strict=True):
-                self._advance(step, own_rows)
-            yield
+
+    def remove(self, gone: Callable[[Walker], bool]) -> None:
+        """Stop some walkers. What was decoded for them stays cached, where it can."""
+        for queue in (self._prompts, self._forks):
+            left = [kept for group in queue if (kept := list(filterfalse(gone, group)))]
+            queue.clear()
+            queue.extend(left)
+        for lane in [lane for lane in self.lanes.active if any(map(gone, lane.walkers))]:
+            lane.walkers = list(filterfalse(gone, lane.walkers))
+            if not lane.walkers:
+                self.lanes.retire(lane, lane.path[: lane.cached])
+
+    def step(self) -> None:
+        """One decode, while it is `busy`."""
+        self._admit()
+        active, self._hurry = self.lanes.active, self._lasting and not self._hurry
+        if self._hurry:  # every other step leaves long prompts waiting
+            active = [lane for lane in active if lane.pending < BATCH] or active
+        steps = next_batch(active, drafts=self.context.can_rewind)
+        if (rows := self.context.decode([_feed(step) for step in steps])) is None:
+            self._make_room()
+            return
+        for step, own_rows in zip(steps, rows, strict=True):
+            self._advance(step, own_rows)
 
     def _admit(self) -> None:
         """Forks come first, since they finish work that has been started."""
@@ -49,11 +70,12 @@ class Scheduler:
             while self._prompts and len(lanes.active) < width and not self._packed_full():
                 if not self._place(self._prompts):
                     break
-                lanes.drop_outdated()
+                if not self._lasting:
+                    lanes.drop_outdated()
 
     def _packed_full(self) -> bool:
         """More prompts would only wait, and leave more slots for each token to scan."""
-        return self.context.can_rewind and known_tokens(self.lanes.active) >= BATCH
+        return self.context.can_rewind and not self._lasting and known_tokens(self.lanes.active) >= BATCH
 
     def _place(self, queue: deque[list[Walker]]) -> bool:
         """Give the first group in a queue a lane, unless it has to wait."""
@@ -63,7 +85,7 @@ class Scheduler:
         if soon - shared >= _WORTH_SHARING:
             return False
         # A fork mostly lives on its parent's allowance; `_make_room` copes when that is not enough.
-        need = len(path) - shared + (max(walker.budget for walker in group) if queue is self._prompts else 0)
+        need = len(path) - shared + (growth(group) if queue is self._prompts else 0)
         if lanes.active and need > 1:
             kept = shared if donor in lanes.idle else 0
             if lanes.committed() + kept + need > self.context.slots:
@@ -81,6 +103,8 @@ class Scheduler:
                 if stop - shared >= _WORTH_SHARING:
                     lanes.open(path[:stop], [], donor, shared)
                     return False
+        if queue is self._prompts:
+            self.reused += shared
         lanes.open(path, queue.popleft(), donor, shared)
         return True
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from abstain_gguf.core import AbstainError
 from abstain_gguf.engine.llama.grammar import Grammar
 from abstain_gguf.engine.llama.vocabulary import Vocabulary
+from abstain_gguf.engine.scheduling.sampling import narrowed, penalised
 from abstain_gguf.engine.scheduling.walker import Logits, Walker
 from abstain_gguf.engine.tasks import Candidate, Generate, Generation, Mass
 from abstain_gguf.engine.tokens import Tokens
@@ -29,7 +30,7 @@ class Writer:
         self.result: Generation | None = None
         self._task = task
         self._vocabulary = vocabulary
-        self._pieces: list[bytes] = []
+        self.pieces: list[bytes] = []
         self._masses: list[Mass] = []
         self._likeliest: tuple[Candidate, ...] = ()
         self._watched: list[float] = []
@@ -41,15 +42,26 @@ class Writer:
 
     @property
     def budget(self) -> int:
-        return self._task.max_tokens - len(self._pieces)
+        return self._task.max_tokens - len(self.pieces)
 
     def guess(self) -> tuple[Tokens, float]:
+        phrases, pieces = self._task.phrases, self.pieces
+        if phrases and not pieces:
+            return self._vocabulary.continuation(phrases[0], special=False)[: self.budget - 1], 1.0
+        if phrases and pieces[-1].endswith(b","):
+            line = b"".join(pieces).rpartition(b"\n")[2]
+            if phrase := next((it for it in phrases[1:] if it.rstrip(' "').encode() not in line), None):
+                return self._vocabulary.continuation(phrase, special=False)[: self.budget - 1], 0.95
         return repeat_of(self.path, self.budget - 1)
 
     def advance(self, logits: Logits) -> Sequence[Walker]:
         task, grammar = self._task, self._grammar
-        scores = self._perturbed(logits) if task.temperature else logits.values
-        token = int(scores.argmax()) if task.temperature else logits.top
+        scores = logits.values
+        if how := task.sampling:
+            scores = penalised(scores, how, self.path, len(self.pieces), self._vocabulary)
+        if task.temperature:
+            scores = self._perturbed(narrowed(scores, how, task.temperature) if how else scores)
+        token = logits.top if scores is logits.values else int(scores.argmax())
         if grammar and (task.measure or not grammar.permits(np.array([token]))[0]):
             mask = grammar.mask()
             if not len(allowed := np.flatnonzero(mask)):
@@ -67,22 +79,22 @@ class Writer:
                 self._watched.append(math.exp(logits.log_probability(watched[~grammar.permits(watched)])))
             grammar.accept(token)
         piece = self._vocabulary.piece(token)
-        first = self._vocabulary.adds_space and not self._pieces
-        self._pieces.append(piece.removeprefix(b" ") if first else piece)
+        first = self._vocabulary.adds_space and not self.pieces
+        self.pieces.append(piece.removeprefix(b" ") if first else piece)
         self.path += chr(token)
         if task.one_line and b"\n" in piece:
             return self._finish(truncated=False)
         return [self] if self.budget else self._finish(truncated=True)
 
-    def _perturbed(self, logits: Logits) -> NDArray[np.float32]:
+    def _perturbed(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
         """Scores whose largest is a sample.
 
         With the same Gumbel noise, a constrained reply takes the free one's token whenever it may.
         """
-        rng = np.random.default_rng([self._task.seed, len(self._pieces)])
-        waits = rng.standard_exponential(len(logits.values), np.float32)
+        rng = np.random.default_rng([self._task.seed, len(self.pieces)])
+        waits = rng.standard_exponential(len(scores), np.float32)
         noise = -np.log(np.maximum(waits, np.float32(1e-12)))
-        return np.asarray(logits.values + self._task.temperature * noise, np.float32)
+        return np.asarray(scores + self._task.temperature * noise, np.float32)
 
     def _chance(self, logits: Logits, token: int) -> float:
         rivals = np.flatnonzero(logits.values > logits.values[token] - _NEGLIGIBLE)
@@ -93,7 +105,7 @@ class Writer:
     def _measure(self, logits: Logits, mask: NDArray[np.bool_]) -> None:
         allowed, masked = logits.log_probability(mask), logits.log_probability(~mask)
         self._masses.append(Mass(allowed, masked, top_masked=not mask[logits.top]))
-        if not self._pieces:
+        if not self.pieces:
             best = np.argpartition(-logits.values, LIKELIEST)[:LIKELIEST].tolist()
             self._likeliest = tuple(
                 Candidate(
@@ -106,7 +118,7 @@ class Writer:
 
     def _finish(self, *, truncated: bool) -> Sequence[Walker]:
         self.result = Generation(
-            tuple(self._pieces),
+            tuple(self.pieces),
             truncated,
             tuple(self._masses),
             self._likeliest,

@@ -8,7 +8,7 @@ from itertools import dropwhile
 from typing import Literal
 
 from abstain_gguf.core import ABSTAIN_WORD
-from abstain_gguf.formats.calls import called_tools
+from abstain_gguf.formats.calls import calls_in
 from abstain_gguf.formats.thinking import open_thought, without_thinking
 from abstain_gguf.formats.toolfiles import is_plain_word
 from abstain_gguf.studies.selection.echoes import is_echo, without_copied_lines
@@ -72,8 +72,9 @@ def read_native(text: str, tools: Sequence[str], *, prompt: str = "", request: s
     A call that cannot be read, or that names an unknown tool, is unreadable.
     """
     text = without_thinking(open_thought(prompt) + text)
-    called = called_tools(text, tools)
-    if called is None or not set(called) <= set(tools):
+    calls = calls_in(text, tools)
+    called = [call.name for call in calls or ()]
+    if calls is None or not set(called) <= set(tools):
         return Reading("unreadable")
     if not called:
         words = re.findall(r"\w+", re.sub(r"<[^<>\s]+>", " ", text).casefold())

@@ -1,0 +1,1 @@
+"""The router behind the OpenAI and Ollama APIs."""
