@@ -45,9 +45,9 @@ def decoded(monkeypatch):
 @pytest.fixture
 def public_suites(tmp_path, monkeypatch):
     """Stand-ins take the place of the downloads."""
-    for reader in ("source", "suites.bfcl", "suites.metatool"):
+    for reader in ("source", "suites.intents", "suites.metatool"):
         monkeypatch.setattr(
-            f"abstain_gguf.datasets.{reader}.suite_files", partial(public.suite_files, tmp_path)
+            f"abstain_gguf.datasets.{reader}.suite_file", partial(public.suite_file, tmp_path)
         )
 
 

@@ -55,7 +55,17 @@ def functionchat():
 
     rows = [row("CALL", n, f"f{n}", f"내일 부산에서 {n}번") for n in range(30)]
     rows += [row("REJECT", n, "c", f"다른 말로 {n}번") for n in range(30)]
-    return {"decisions.jsonl": lines(rows + [row("SLOT-all", n, f"f{n}", f"{n}번") for n in range(30)])}
+    rows += [row("SLOT-all", n, f"f{n}", f"{n}번") for n in range(30)]
+    call = {"role": "assistant", **rows[0]["ground_truth"]}
+    said = [("user", "날씨"), ("assistant", "어디요?"), ("user", "내일 부산"), None, ("tool", "맑음")]
+    said = [{"role": each[0], "content": each[1]} if each else call for each in said]
+    turns = [
+        {"turn_num": n, "query": said[: 2 * n + 1], "type_of_output": kind, "ground_truth": call}
+        | {"acceptable_arguments": '{"city": "Busan"}'}
+        for n, kind in enumerate(("slot", "call", "completion"))
+    ]
+    dialogue = {"dialog_num": 1, "tools": rows[0]["input_tools"], "turns": turns}
+    return {"FunctionChat-CallDecision.jsonl": lines(rows), "FunctionChat-Dialog.jsonl": lines([dialogue])}
 
 
 def when2call():
@@ -81,7 +91,7 @@ def when2call():
         row("c0000001", "request_for_info", "Austin?", ["forecast"]),
         row("dd674587", "request_for_info", "Austin, Friday?", ["forecast"]),  # it still gives the value
     ]
-    return {"test.jsonl": lines(rows)}
+    return {"when2call_test_llm_judge.jsonl": lines(rows)}
 
 
 def bfcl():
@@ -89,7 +99,15 @@ def bfcl():
         turns = [[{"role": "system", "content": "Be brief."}, {"role": "user", "content": f"Job {name}"}]]
         return {"id": name, "question": turns, "function": [function(tool, "dict") for tool in tools]}
 
-    return {
+    area = {"geo.area": {"city": ["Oslo", "OSL"], "day": ["", "Friday"]}}
+    whole = {}
+    for category, calls in (
+        ("simple_python", [area]),
+        ("parallel", [area, {"geo.area": {"city": ["Lima"]}}]),
+    ):
+        whole[f"BFCL_v4_{category}.json"] = lines([row(category, "geo.area")])
+        whole[f"possible_answer/BFCL_v4_{category}.json"] = lines([{"id": category, "ground_truth": calls}])
+    return whole | {
         "BFCL_v4_multiple.json": lines(row(f"m{n}", "geo.area", "geo.rim") for n in range(2)),
         "possible_answer/BFCL_v4_multiple.json": lines(
             {"id": f"m{n}", "ground_truth": [{"geo.rim": {}}]} for n in range(2)
@@ -98,9 +116,23 @@ def bfcl():
     }
 
 
-def suite_files(folder, name):
-    files = {}
-    for at, (path, text) in enumerate(globals()[name]().items()):
-        files[path] = folder / f"{name}-{at}"
-        files[path].write_text(text, encoding="utf-8")
-    return files
+def clinc150():
+    data = {
+        "train": [[f"{verb} number {n}", verb] for verb in ("sing", "count") for n in range(12)],
+        "test": [["sing a song", "sing"], ["count to ten", "count"]],
+        "oos_test": [["what is a yak", "oos"]],
+    }
+    return {"data_full.json": json.dumps(data)}
+
+
+def hint3():
+    return {
+        "train/curekart_train.csv": "sentence,label\nwhere is it,TRACK\ntrack it,TRACK\nstop it,CANCEL\n",
+        "test/curekart_test.csv": 'sentence,label\n"so, where",TRACK\nhi,NO_NODES_DETECTED\n',
+    }
+
+
+def suite_file(folder, name, path):
+    file = folder / f"{name}-{path.replace('/', '-')}"
+    file.write_text(globals()[name]()[path], encoding="utf-8")
+    return file

@@ -16,7 +16,7 @@ from abstain_gguf.deciders.question import Work
 from abstain_gguf.engine.tasks import Chat, Generate
 from abstain_gguf.schemas.harden import arguments
 from abstain_gguf.schemas.nodes import listed, parts, within
-from abstain_gguf.schemas.roles import SOURCE, user_supplies
+from abstain_gguf.schemas.roles import SOURCE, user_supplies, words_of
 from abstain_gguf.schemas.standard import validator
 
 REPLY = 768  # tokens for the arguments
@@ -92,7 +92,7 @@ def fill(tool: Tool, messages: Sequence[Message], opens: int, setting: Setting) 
         return Filled(tool, [Draft({})])
     task, shown = fill_task(tool, messages, opens, setting)
     (reply,) = yield [task]
-    check, drafts = _Check(form, shown, Ground(shown, setting.today)), []
+    check, drafts = _Check(tool, form, shown, Ground(shown, setting.today)), []
     for written in written_calls(reply):
         if (draft := (yield from check.call(written))) not in drafts:
             drafts.append(draft)
@@ -110,6 +110,7 @@ def _within(one: Draft, other: Draft) -> bool:
 
 @dataclass
 class _Check:
+    tool: Tool
     form: Form
     messages: Sequence[Message]
     ground: Ground
@@ -159,7 +160,7 @@ class _Check:
         root = self.form.schema
         found = parts(node, root)
         if value is None or any(part.get(SOURCE) == "model" for part in found):
-            return value
+            return _without_nulls(value)
         if isinstance(value, dict):
             return (yield from self._members(value, node, path, missing, {})) or None
         supplied = user_supplies(name, node, root)
@@ -181,7 +182,7 @@ class _Check:
                 if (is_placeholder(value, name) or value in examples) and not self.ground.holds(value, "")
                 else value
             )
-        held = self.ground.holds(value, name)
+        held = self.ground.holds(value, name, words_of(self.tool.name)[-1:])
         if held is None:
             odds = yield from judge.names(self.messages, value)
             held, self.near_tie = odds > 0, self.near_tie or abs(odds) < judge.ROUNDING
@@ -192,6 +193,12 @@ class _Check:
         listed_value = any("enum" in part for part in parts(node, self.form.schema))
         twice = value in kept.values() and not listed_value and not moments(plain(value))
         return twice and self.ground.count(value) == 1 and user_supplies(name, node, self.form.schema)
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value if each is not None] if isinstance(value, list) else value
 
 
 def _formatted(value: Any, formats: set[Any]) -> Any:

@@ -31,6 +31,13 @@ _RENT = """Tool: rent_boat: Rents a boat.
 "note": string, optional.
 
 """
+_FLOWERS = """Tool: send_flowers: Sends flowers to someone.
+"recipient": string. The name of who they are for.
+"recipient_email": string. Where the notice goes.
+"day": string, YYYY-MM-DD. When they arrive.
+"budget": number. The most to spend.
+
+"""
 _SHOWN = (
     (
         f"{_RENT}User: My locker is 41 and I have 30 pounds. Get me my usual boat at North Quay.",
@@ -40,6 +47,11 @@ _SHOWN = (
         "User: A canoe for two hours from Mill Lock and a kayak for three from Eel Pier, on licence B-77.",
         '{"pier": "Mill Lock", "kind": "canoe", "hours": 2, "licence": "B-77"}\n'
         '{"pier": "Eel Pier", "kind": "kayak", "hours": 3, "licence": "B-77"}',
+    ),
+    (
+        f"{_FLOWERS}User: This is Ines Koch, ines@koch.example. The roses from your man Tariq on 3 May 2021 "
+        "cost $45. Send some on 9 June 2021.",
+        '{"recipient": null, "recipient_email": null, "day": "2021-06-09", "budget": null}',
     ),
 )
 FILL = (

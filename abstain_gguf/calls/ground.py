@@ -8,14 +8,32 @@ from functools import cached_property
 from typing import Any
 
 from abstain_gguf.calls.moments import gives_moment
-from abstain_gguf.calls.numbers import numbers_in
+from abstain_gguf.calls.numbers import dictated, numbers_in
 from abstain_gguf.calls.spellings import DIALLED, is_placeholder, occurs, plain, same_digits
 from abstain_gguf.core import Message
 from abstain_gguf.schemas.roles import words_of
 
 _IDENTIFIES = {"id", "ids", "number", "no", "num", "code", "year", "month", "day", "port", "phone"}
 # What a value must look like, by a word of its argument's name. Or "our auditor" would do for an address.
-_SHAPES = {"email": r"\S@\S", "phone": r"(\d\D*){3}", "url": r"\w[.:/]+\w", "mobile": r"(\d\D*){3}"}
+_SHAPES = {"email": r"\S@\S", "url": r"\w[.:/]+\w"} | dict.fromkeys(
+    ("phone", "mobile", "telephone"), r"\A[+(\d][\d ().-]+\d(?: ?(?:x|ext\.?) ?\d+)?\Z"
+)
+_POINTING = {
+    "my",
+    "our",
+    "your",
+    "the",
+    "this",
+    "that",
+    "a",
+    "an",
+    "new",
+    "current",
+    "usual",
+    "last",
+    "latest",
+}
+_POINTING |= {"i", "me", "myself", "it", "here", "there", "user", "customer", "나", "저", "내", "제", "여기"}
 
 
 class Ground:
@@ -25,8 +43,11 @@ class Ground:
         self.text = "\n".join(plain(each.content) for each in messages if each.role != "assistant")
         self._today = today
 
-    def holds(self, value: Any, name: str) -> bool | None:
-        """None for words that are not there, but could be another name for some that are, as USD is."""
+    def holds(self, value: Any, name: str, about: Iterable[str] = ()) -> bool | None:
+        """None for words that are not there, but could be another name for some that are, as USD is.
+
+        `about` has the words of the tool's name.
+        """
         if isinstance(value, int | float):
             numbers = self._in_codes if _IDENTIFIES.intersection(words_of(name)[-1:]) else self._numbers
             return abs(value) < 1e30 and any(
@@ -36,6 +57,8 @@ class Ground:
         last = [word for word in words_of(name) if word not in ("address", "number")][-1:]
         if not re.search(_SHAPES.get("".join(last), ""), text):
             return False
+        if (words := words_of(text)) and _POINTING.union(words_of(name), about).issuperset(words):
+            return False  # "my order" is in the request, but is not which order
         if is_placeholder(value, name) and not (len(text) > 1 and f'"{text}"' in self.text):
             return False
         if occurs(value, self.text):
@@ -43,7 +66,7 @@ class Ground:
         if (moment := gives_moment(text, self.text, self._today)) is not None:
             return moment
         if DIALLED.fullmatch(text):
-            dialled = (found[0] for found in DIALLED.finditer(self.text))
+            dialled = (found[0] for found in DIALLED.finditer(f"{self.text}\n{dictated(self.text)}"))
             return any(same_digits(each, text) for each in dialled) or (
                 text.isdigit() and len(text) < 16 and text[0] != "0" and self.holds(int(text), name)
             )

@@ -13,6 +13,7 @@ _WORDS: dict[str, float] = {
     **{word: at for at, word in enumerate(_ORDINALS, 1)},
     **{"once": 1, "single": 1, "twice": 2, "couple": 2, "pair": 2, "both": 2, "double": 2, "half": 0.5},
 }
+_DICTATED = {word: str(at) for at, word in enumerate(_SMALL[:10])} | {"oh": "0"}
 _NATIVE = {
     **{
         "하나": 1,
@@ -85,6 +86,11 @@ def numbers_in(text: str, *, in_codes: bool = True) -> set[float]:
             factors += own if pattern.match(text, end) or (half and pattern.match(text, half.end())) else ()
         found |= {value * factor for value in readings for factor in factors}
     return found
+
+
+def dictated(text: str) -> str:
+    """With digits for the words that speech recognition writes for them, as in "five five oh"."""
+    return re.sub(r"([a-z]+),?", lambda found: _DICTATED.get(found[1], found[0]), text)
 
 
 def _readings(phrase: str) -> Iterator[float]:

@@ -18,6 +18,7 @@ _JSON = json.JSONDecoder()
 class Written:
     values: Json
     chances: dict[str, float]  # for each value, that of its least likely token
+    givens: dict[str, float]  # and that of its first, which competes with null
 
 
 def written_calls(reply: Generation) -> Iterator[Written]:
@@ -34,13 +35,12 @@ def written_calls(reply: Generation) -> Iterator[Written]:
             values, at = _JSON.raw_decode(text, start)
         except ValueError, RecursionError:
             return
-        chances = {}
+        chances, givens = {}, {}
         while start < at and (key := _KEY.match(text, start, at)):
             start = _JSON.raw_decode(text, len(text) - len(text[key.end() :].lstrip()))[1]
             last = (
                 start - 1 - text.endswith('"', 0, start)
             )  # a closing quote is also a choice of what follows
-            chances[json.loads(key[1])] = min(
-                reply.chances[token_at(key.end()) : token_at(last) + 1], default=1
-            )
-        yield Written(values, chances)
+            own = reply.chances[token_at(key.end()) : token_at(last) + 1] or (1.0,)
+            chances[name := json.loads(key[1])], givens[name] = min(own), own[0]
+        yield Written(values, chances, givens)

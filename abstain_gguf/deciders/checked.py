@@ -7,7 +7,10 @@ from abstain_gguf.core import Message, Tool
 from abstain_gguf.deciders.embedded import from_log_odds
 from abstain_gguf.deciders.question import Answer, Question, Steps
 from abstain_gguf.engine.tasks import Chat, Weigh
+from abstain_gguf.schemas.nodes import SchemaError
+from abstain_gguf.schemas.roles import words_of
 lazy from abstain_gguf.matching.matcher import Match
+lazy from abstain_gguf.schemas.harden import Argument, arguments
 
 _INSTRUCTION = (
     "You check whether a tool is the right one for a user's request. Answer Yes if using the tool would do "
@@ -47,7 +50,7 @@ _HOPELESS = -3.2  # below which no check could save a tool
 _WEIGHT = 0.5  # beside the check's own; with more, a near miss on the same topic passes
 _LEAN = 0.75  # which puts the boundary where the public suites have it
 _UNASKED = -10.0  # the verdict on a hopeless tool
-_EXAMPLES = 2
+_EXAMPLES, _ARGUMENTS = 2, 8
 _ENDS = 800  # characters from each end of a long request, which is where it says what it wants
 _EXAMPLES_WEIGHT = 0.2  # of the check, where a head has learned the tool: it knows more than the model does
 _LONGEST = 600  # characters that are shown of a description or an example
@@ -71,6 +74,10 @@ def checked(question: Question) -> Steps:
 def check_task(request: str, tool: Tool, like: Sequence[str] = ()) -> Weigh:
     """The request comes first, so that the candidates fork from one prefill."""
     shown = [_line(tool.description)] * bool(tool.description)
+    if names := [" ".join(words_of(each.name)) for each in _declared(tool)]:
+        shown.append(
+            f"Takes: {_line(', '.join(names))}."
+        )  # or a request that is mostly values looks like a miss
     if like:
         examples = (json.dumps(_line(text), ensure_ascii=False) for text in like)
         shown.append(f"Handles requests like {' and '.join(examples)}.")
@@ -78,6 +85,13 @@ def check_task(request: str, tool: Tool, like: Sequence[str] = ()) -> Weigh:
         said = f"{said[:_ENDS]} … {said[-_ENDS:]}"
     asked = _ASKED.format(said, f"{tool.name}: {' '.join(shown)}".removesuffix(": "))
     return Weigh(Chat(asked, history=CHECK), ("Yes", "No"))
+
+
+def _declared(tool: Tool) -> list[Argument]:
+    try:
+        return list(arguments(tool.parameters or {}))[:_ARGUMENTS]
+    except SchemaError:  # a fault only once the tool is filled in
+        return []
 
 
 def _line(text: str) -> str:

@@ -25,7 +25,7 @@ class Guard:
             return 403, "A web page may not call this server, unless --allow-origin names its origin."
         scheme, _, given = headers.get("authorization", "").partition(" ")
         fits = scheme.lower() == "bearer" and hmac.compare_digest(
-            given.strip().encode(), (self.key or "").encode()
+            given.strip().encode("latin-1"), (self.key or "").encode()
         )
         if self.key and not fits and path != "/health":
             return 401, "Give the server's API key, in the header Authorization: Bearer KEY."

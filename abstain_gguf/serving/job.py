@@ -19,7 +19,6 @@ from abstain_gguf.serving.orders import Done, Order
 from abstain_gguf.serving.reply import NO_ACTION, Outflow, format_note, reply_chat
 
 type Event = str | Done | Exception
-_ANY_OBJECT = {"type": "object", "additionalProperties": {}}
 _LEAST_REPLY = 256  # tokens that are kept free for it, when earlier turns must go
 
 
@@ -145,7 +144,7 @@ class Job:
         if (schema := self.order.schema) is None:
             return None
         try:
-            compiled = compile_schema(_ANY_OBJECT if schema in ({}, {"type": "object"}) else schema)
+            compiled = compile_schema(schema, "reply")
         except SchemaError as error:
             raise InputError(f"The request: the schema of the reply was refused: {error}.") from None
         self._withheld = [] if compiled.caveats else None

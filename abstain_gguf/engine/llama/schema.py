@@ -26,12 +26,15 @@ class Compiled:
     caveats: tuple[Caveat, ...]
 
 
-def compile_schema(parameters: Mapping[str, Any]) -> Compiled:
-    """The grammar of a tool's arguments: declared keys only, in their declared order."""
+def compile_schema(parameters: Mapping[str, Any], field: str = "") -> Compiled:
+    """The grammar of a tool's arguments: declared keys only, in their declared order.
+
+    With a `field` it is a value of that name, so that an object which declares no keys may have any.
+    """
     try:
         standard, caveats = standardise(parameters)
         narrower = Narrower(standard)
-        narrowed = narrower.narrow(standard)
+        narrowed = narrower.narrow(standard, field)
         converter = _Converter(narrower.definitions)
         root = converter.visit(narrowed, "arguments")
     except RecursionError:

@@ -19,7 +19,7 @@ class Scheduler:
     """Its choices depend only on the walkers and the cache's size, so a run can be repeated exactly."""
 
     def __init__(self, context: Context, *, lasting: bool = False) -> None:
-        """A `lasting` one is for callers who come and go: it keeps old prompts, and none holds up the rest."""
+        """A `lasting` one is for callers who come and go. It keeps prompts, and none holds up the rest."""
         self.context = context
         self.lanes = Lanes(context)
         self.reused = 0  # tokens of prompts that were not decoded again
