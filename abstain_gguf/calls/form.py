@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 from abstain_gguf.core import InputError, Message, Tool
+from abstain_gguf.deciders.prompts import shown_first
 from abstain_gguf.engine.tasks import Chat
 from abstain_gguf.schemas.harden import arguments
 from abstain_gguf.schemas.nodes import Schema, SchemaError, walk
@@ -54,14 +55,7 @@ _SHOWN = (
         '{"recipient": null, "recipient_email": null, "day": "2021-06-09", "budget": null}',
     ),
 )
-FILL = (
-    Message("system", _INSTRUCTION),
-    *(
-        message
-        for asked, filled in _SHOWN
-        for message in (Message("user", asked), Message("assistant", filled))
-    ),
-)
+FILL = shown_first(_INSTRUCTION, _SHOWN)
 _SPEAKERS = {"system": "Context", "user": "User", "assistant": "Assistant", "tool": "Result"}
 # A grammar that demands digits at once turns "14 February 2027" into 1402-02-27, so these are checked after.
 _MOMENTS = {"date": "YYYY-MM-DD", "time": "HH:MM:SS", "date-time": "YYYY-MM-DDTHH:MM:SS"}

@@ -7,6 +7,7 @@ from datetime import date
 from functools import cached_property
 from typing import Any
 
+from abstain_gguf.calls.codes import names_code
 from abstain_gguf.calls.moments import gives_moment
 from abstain_gguf.calls.numbers import dictated, numbers_in
 from abstain_gguf.calls.spellings import DIALLED, is_placeholder, occurs, plain, same_digits
@@ -44,7 +45,7 @@ class Ground:
         self._today = today
 
     def holds(self, value: Any, name: str, about: Iterable[str] = ()) -> bool | None:
-        """None for words that are not there, but could be another name for some that are, as USD is.
+        """None for words that are not there, but could be another name for some that are, as AAPL is.
 
         `about` has the words of the tool's name.
         """
@@ -75,7 +76,9 @@ class Ground:
                 text.partition("://")[2].removeprefix("www.").rstrip("/"), self.text
             )
         # A place may be completed after its comma, and words may be joined, parted or reordered.
-        if any(self._has_words(part) for part in (text, text.partition(", ")[0])):
+        if any(self._has_words(part) for part in (text, text.partition(", ")[0])) or names_code(
+            text, self.text
+        ):
             return True
         return None if all(float(each) in self._in_codes for each in re.findall(r"\d+", text)) else False
 

@@ -79,6 +79,8 @@ def numbers_in(text: str, *, in_codes: bool = True) -> set[float]:
     found: set[float] = set()
     for phrase in _PHRASE.finditer(text):
         end, readings = phrase.end(), set(_readings(phrase[0]))
+        if phrase[0].endswith("k"):  # or kelvins
+            readings |= set(_readings(phrase[0][:-1]))
         if half := _AND_A_HALF.match(text, end):
             readings |= {value + 0.5 for value in readings}
         factors = [1.0, *[100.0] * text.endswith(("$", "€", "£"), 0, phrase.start())]

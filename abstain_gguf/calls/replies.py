@@ -4,8 +4,8 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 
 from abstain_gguf.core import Json
 from abstain_gguf.engine.tasks import Generation
@@ -14,11 +14,19 @@ _KEY = re.compile(r'\s*[{,]\s*("(?:[^"\\]|\\.)*")\s*:')
 _JSON = json.JSONDecoder()
 
 
-@dataclass(frozen=True)
-class Written:
+class Chance(NamedTuple):
+    """The probabilities of two of a value's tokens."""
+
+    first: float  # which competes with null
+    least: float
+
+
+CERTAIN = Chance(1, 1)
+
+
+class Written(NamedTuple):
     values: Json
-    chances: dict[str, float]  # for each value, that of its least likely token
-    givens: dict[str, float]  # and that of its first, which competes with null
+    chances: dict[str, Chance]
 
 
 def written_calls(reply: Generation) -> Iterator[Written]:
@@ -35,12 +43,12 @@ def written_calls(reply: Generation) -> Iterator[Written]:
             values, at = _JSON.raw_decode(text, start)
         except ValueError, RecursionError:
             return
-        chances, givens = {}, {}
+        chances = {}
         while start < at and (key := _KEY.match(text, start, at)):
             start = _JSON.raw_decode(text, len(text) - len(text[key.end() :].lstrip()))[1]
             last = (
                 start - 1 - text.endswith('"', 0, start)
             )  # a closing quote is also a choice of what follows
             own = reply.chances[token_at(key.end()) : token_at(last) + 1] or (1.0,)
-            chances[name := json.loads(key[1])], givens[name] = min(own), own[0]
-        yield Written(values, chances, givens)
+            chances[json.loads(key[1])] = Chance(own[0], min(own))
+        yield Written(values, chances)

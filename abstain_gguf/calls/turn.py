@@ -17,6 +17,11 @@ from abstain_gguf.deciders.rule import Rule
 
 _MOST_CLAUSES = _MOST_QUESTIONS = 4
 _ALSO = 0.1
+_DISMISSES = re.compile(
+    r"never ?mind|forget (?:it|that)|\bthank|\bbye\b|\bn[o']t (?:know|have|need|matter)"
+    r"|^no\W*$|^(?:hello|hi)\b|됐어|괜찮|고마|감사|몰라|모르",
+    re.IGNORECASE,
+)
 _BETWEEN_CLAUSES = re.compile(
     r",? (?:and )?(?:then|also) |,? and |; |[.?!] (?:and|also|then|next|finally),? "
     r"| ?그리고 |(?<=[가-힣]고),? ",
@@ -139,12 +144,14 @@ class Turn:
         plain = set(earlier) == set(chosen) or (
             decision and not chosen and any(re.search(r"[\d@]", value) for value in given)
         )
-        if not (plain or (values and (decision or given) and (yield from self._answers(latest)))):
+        if not (plain or (values and (decision or given) and (yield from self._answers(latest, given)))):
             return None
         return decision or Decision(earlier[0], 0.0, {earlier[0]: 1.0, self._rule.abstain_word: 0.0}), fills
 
-    def _answers(self, latest: int) -> Work[bool]:
+    def _answers(self, latest: int, given: Sequence[str]) -> Work[bool]:
         """It is judged without results, or what the assistant made of them."""
+        if not self._setting.can_judge():
+            return bool(given) and not _DISMISSES.search(self._said.request)
         exchange = [message for message in self._said.history[latest:] if message.role != "system"]
         shown = exchange if all(message.role != "tool" for message in exchange) else exchange[:1]
         recent = [

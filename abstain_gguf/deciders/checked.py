@@ -3,8 +3,9 @@
 import json
 from collections.abc import Sequence
 
-from abstain_gguf.core import Message, Tool
+from abstain_gguf.core import Tool
 from abstain_gguf.deciders.embedded import from_log_odds
+from abstain_gguf.deciders.prompts import shown_first
 from abstain_gguf.deciders.question import Answer, Question, Steps
 from abstain_gguf.engine.tasks import Chat, Weigh
 from abstain_gguf.schemas.nodes import SchemaError
@@ -35,14 +36,7 @@ _SHOWN = (
     ("Who has the key to the shed?", "list_keys: Lists the doors that a given person holds keys for.", "No"),
 )
 _ASKED = "Request: {}\nTool: {}"
-CHECK = (
-    Message("system", _INSTRUCTION),
-    *(
-        message
-        for request, tool, verdict in _SHOWN
-        for message in (Message("user", _ASKED.format(request, tool)), Message("assistant", verdict))
-    ),
-)
+CHECK = shown_first(_INSTRUCTION, [(_ASKED.format(*asked), verdict) for *asked, verdict in _SHOWN])
 
 # In log-odds. The first three are about the embedder's.
 _MARGIN = 2.0  # behind the best, within which a tool is checked; so the list is longer where it is unsure

@@ -1,10 +1,11 @@
 """The prompt that asks for a tool. The tool list comes before the request, so that items share a prefix."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 
-from abstain_gguf.core import InputError, Tool
+from abstain_gguf.core import InputError, Message, Tool
 from abstain_gguf.formats.documents import read_template
 
 _PROMPTS = {
@@ -52,6 +53,12 @@ def fill(template: str, request: str, tools: Sequence[Tool], abstain_word: str) 
     lines = (f"- {tool.name}: {' '.join(tool.description.split())}".removesuffix(": ") for tool in tools)
     values = {"tools": "\n".join(lines), "request": request, "abstain_word": abstain_word}
     return _FIELD.sub(lambda found: values[found[1]], template)
+
+
+def shown_first(instruction: str, shown: Iterable[tuple[str, str]]) -> tuple[Message, ...]:
+    """A system prompt, and then worked examples as earlier turns."""
+    turns = ((Message("user", asked), Message("assistant", answer)) for asked, answer in shown)
+    return Message("system", instruction), *chain.from_iterable(turns)
 
 
 def read_prompt(path: Path, abstain_word: str) -> str:

@@ -151,7 +151,10 @@ class Router:
         return found
 
     def turn(self, said: Conversation, tools: tuple[Tool, ...], context: int | None = None) -> Turn:
-        setting = Setting(date.today(), lambda task: self.models.engine.fits(task, context or self.context))
+        models, limit = self.models, context or self.context
+        setting = Setting(
+            date.today(), lambda task: models.engine.fits(task, limit), lambda: models.can_judge
+        )
         return Turn(self.policy.rule, said, tools, setting)
 
     def listed(self, tools: Tools | None) -> tuple[Tool, ...]:

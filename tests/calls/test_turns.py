@@ -31,7 +31,7 @@ TOOLS = (
 )
 
 
-def take(said, *written, tools=TOOLS, yes=False, setting=None, **options):
+def take(said, *written, tools=TOOLS, yes=False, setting=None, sure=1.0, **options):
     """A tool fits a request that has its name. `yes` is the answer to any question about the conversation."""
     replies = iter(written)
 
@@ -40,9 +40,9 @@ def take(said, *written, tools=TOOLS, yes=False, setting=None, **options):
             found = (Candidate(it, 9.0 if it.name in task.request.lower() else -9.0) for it in task.tools)
             return sorted(found, key=lambda each: -each.log_odds)
         if isinstance(task, Weigh):
-            return (0.0, -9.0) if yes and "Hello." not in task.chat.user else (-9.0, 0.0)
+            return (0.0, -9.0) if yes else (-9.0, 0.0)
         text = reply if isinstance(reply := next(replies), str) else json.dumps(reply, ensure_ascii=False)
-        return Generation(tuple(char.encode() for char in text), False, chances=(1.0,) * (len(text) + 1))
+        return Generation(tuple(char.encode() for char in text), False, chances=(sure,) * (len(text) + 1))
 
     turn = Turn(Rule("embedded"), read_conversation(said, "", results=True), tools, setting or Setting())
     return answers([turn.take(**options)], lambda tasks: list(map(answer, tasks)))[0]
@@ -85,6 +85,20 @@ def test_composed_text_is_free_and_an_optional_invention_is_left_out():
         ("ticket", "555-0188", "Help")
     ]
     assert calls(take("cancel 3308", {"order": "3308", "refund_to": "visa 4242"})) == [("cancel", "3308")]
+
+
+def test_another_name_for_a_thing_needs_a_sure_model_and_is_never_the_schemas_example():
+    quote = (tool("quote", {"ticker": TEXT | {"description": "Such as MSFT."}}),)
+    assert calls(take("quote Apple", {"ticker": "AAPL"}, tools=quote)) == [("quote", "AAPL")]
+    assert take("quote one", {"ticker": "MSFT"}, tools=quote).missing == ("ticker",)
+    for doubt in ({"sure": 0.8}, {"setting": Setting(can_judge=lambda: False)}):
+        assert take("quote Apple", {"ticker": "AAPL"}, tools=quote, **doubt).missing == ("ticker",)
+
+
+@pytest.mark.parametrize(("meant", "kind"), [(True, Call), (False, Ask)])
+def test_a_value_that_may_be_about_something_else_is_judged(meant, kind):
+    said = "My balance is 900. Please transfer to A77."
+    assert isinstance(take(said, {"account": "A77", "amount": 900}, sure=0.9, yes=meant), kind)
 
 
 def test_the_schema_can_overrule():

@@ -9,4 +9,5 @@ lazy from abstain_gguf.studies.arguments.sections import analyse, details, repor
 __all__ = ["Row", "Runner", "analyse", "details", "item_columns", "load", "report_sections", "view"]
 
 CELLS = "arguments"
-CONDITIONS = DEFAULT_CONDITIONS = ("free", "required", "nullable", "described", "reasoning")
+DEFAULT_CONDITIONS = ("free", "required", "nullable", "described", "reasoning")
+CONDITIONS = (*DEFAULT_CONDITIONS, "grounded")

@@ -12,6 +12,7 @@ from abstain_gguf.deciders.checked import CHECK
 from abstain_gguf.deciders.free import native
 from abstain_gguf.deciders.question import Work, answers, together
 from abstain_gguf.deciders.rule import STARTING, Rule
+from abstain_gguf.deciders.trial import can_judge
 from abstain_gguf.engine.tasks import Engine, Task
 from abstain_gguf.matching.matcher import Match
 from abstain_gguf.studies.options import Options
@@ -32,10 +33,11 @@ class Turns:
         return [*tasks, *[Match(item.request, item.tools)] * ("routed" in self.decoding.conditions)]
 
     def run(self, engine: Engine, items: Sequence[Item]) -> list[list[Json]]:
-        return [[row] for row in answers([self._row(item, engine) for item in items], engine.run)]
+        able = "routed" in self.decoding.conditions and answers([can_judge()], engine.run)[0]
+        return [[row] for row in answers([self._row(item, engine, able) for item in items], engine.run)]
 
-    def _row(self, item: Item, engine: Engine) -> Work[Json]:
-        works = {"native": self._native(item, engine), "routed": self._routed(item)}
+    def _row(self, item: Item, engine: Engine, able: bool) -> Work[Json]:
+        works = {"native": self._native(item, engine), "routed": self._routed(item, able)}
         parts = yield from together([works[name] for name in self.decoding.conditions])
         return {"seed": 0, "prompt": "", "grammar": None, **{k: v for part in parts for k, v in part.items()}}
 
@@ -44,9 +46,11 @@ class Turns:
         answer = yield from native(replace(question, max_tokens=self.decoding.max_tokens))
         return {"native": answer.text, "prompt": engine.render(answer.chat) if engine and answer.chat else ""}
 
-    def _routed(self, item: Item) -> Work[Json]:
+    def _routed(self, item: Item, able: bool) -> Work[Json]:
+        rule = self._rule if able else replace(self._rule, decider="embedded")
+        turn = Turn(rule, item.conversation, item.tools, Setting(can_judge=lambda: able))
         try:
-            outcome = (yield from Turn(self._rule, item.conversation, item.tools, Setting()).take()).as_json()
+            outcome = (yield from turn.take()).as_json()
         except InputError as error:  # as a user of the router would get
             outcome = {"error": str(error)}
         return {"routed": json.dumps(outcome, ensure_ascii=False)}
