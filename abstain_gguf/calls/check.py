@@ -22,6 +22,7 @@ from abstain_gguf.schemas.standard import validator
 _CHOSEN = 0.7  # the probability that the model must give to a choice that the user did not spell out
 _CONVERTED = 0.9  # to every token of another name for what the user said
 _UNDOUBTED = 0.97  # and to a value against null, in a request of several sentences, or else it is asked again
+_MEANT = -0.7  # log-odds; the value is in the user's words already, so it has the benefit of the doubt
 _SENTENCES = re.compile(r"[.!?。]\s+\S")
 
 
@@ -119,7 +120,7 @@ class Check:
             odds = yield from judge.is_meant(
                 self.request, self.tool, name, " ".join(map(description, found)), value
             )
-            held = self._above(odds, 0, judge.ROUNDING)
+            held = self._above(odds, _MEANT, 0.3)
         return _formatted(value, {part.get("format") for part in found}) if held else None
 
     def _is_converted(self, value: str, chance: Chance) -> bool:

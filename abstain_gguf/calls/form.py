@@ -22,7 +22,7 @@ _INSTRUCTION = (
     "You fill in a tool's arguments from a conversation, as one line of JSON. Never guess: write null for a "
     "value that the user has not given, and do not take a value that was given for something else. Leave out "
     "optional arguments that the user did not mention. If the user asks for several calls, write a line for "
-    "each."
+    "each. Keep names and other words in the user's own language."
 )
 _RENT = """Tool: rent_boat: Rents a boat.
 "pier": string. Where it is picked up.
@@ -48,6 +48,10 @@ _SHOWN = (
         "User: A canoe for two hours from Mill Lock and a kayak for three from Eel Pier, on licence B-77.",
         '{"pier": "Mill Lock", "kind": "canoe", "hours": 2, "licence": "B-77"}\n'
         '{"pier": "Eel Pier", "kind": "kayak", "hours": 3, "licence": "B-77"}',
+    ),
+    (
+        "User: 망원 선착장에서 카약 한 시간 빌릴게.",
+        '{"pier": "망원 선착장", "kind": "kayak", "hours": 1, "licence": null}',
     ),
     (
         f"{_FLOWERS}User: This is Ines Koch, ines@koch.example. The roses from your man Tariq on 3 May 2021 "

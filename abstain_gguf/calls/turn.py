@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from abstain_gguf.calls import judge
 from abstain_gguf.calls.asking import is_question, question_for
 from abstain_gguf.calls.fill import Filled, Setting, fill
-from abstain_gguf.calls.ground import Ground
+from abstain_gguf.calls.following import is_answer, is_correction, may_correct
 from abstain_gguf.calls.spellings import leaves
 from abstain_gguf.core import Ask, Call, Conversation, Decision, Decline, Invocation, Message, Outcome, Tool
 from abstain_gguf.deciders.question import Work, together
@@ -17,11 +16,6 @@ from abstain_gguf.deciders.rule import Rule
 
 _MOST_CLAUSES = _MOST_QUESTIONS = 4
 _ALSO = 0.1
-_DISMISSES = re.compile(
-    r"never ?mind|forget (?:it|that)|\bthank|\bbye\b|\bn[o']t (?:know|have|need|matter)"
-    r"|^no\W*$|^(?:hello|hi)\b|됐어|괜찮|고마|감사|몰라|모르",
-    re.IGNORECASE,
-)
 _BETWEEN_CLAUSES = re.compile(
     r",? (?:and )?(?:then|also) |,? and |; |[.?!] (?:and|also|then|next|finally),? "
     r"| ?그리고 |(?<=[가-힣]고),? ",
@@ -131,35 +125,21 @@ class Turn:
             made = done | {call.name for message in history[at:] for call in message.tool_calls}
             if (names := [name for name in names if name not in made]) and names != earlier:
                 decision, earlier, opens = found, names, at
-        if decision is None and not (chosen or self._said.since):
+        if decision is None and not (chosen or self._said.since) and may_correct(self._said.request):
             last = [call.name for message in history[latest:] for call in message.tool_calls]
             earlier = [name for name in last[-1:] if name in self._named]
         if not earlier:
             return None
         fills = _without((yield from self._fill(earlier, opens)), history[opens:])
-        said = Ground([Message("user", self._said.request)], self._setting.today)
+        said, today = self._said.request, self._setting.today
         values = [leaf for each in fills for draft in each.drafts for leaf in leaves(draft.values)]
-        given = [str(value) for value in values if not isinstance(value, bool) and said.holds(value, "id")]
-        # A number or an address that answers a question speaks for itself. Words may be "never mind".
-        plain = set(earlier) == set(chosen) or (
-            decision and not chosen and any(re.search(r"[\d@]", value) for value in given)
-        )
-        if not (plain or (values and (decision or given) and (yield from self._answers(latest, given)))):
+        if decision is None:
+            old = [*leaves([json.loads(it.arguments) for each in history[opens:] for it in each.tool_calls])]
+            if not is_correction(said, [value for value in values if value not in old], today):
+                return None
+        elif set(earlier) != set(chosen) and not is_answer(said, values, today, rival=bool(chosen)):
             return None
         return decision or Decision(earlier[0], 0.0, {earlier[0]: 1.0, self._rule.abstain_word: 0.0}), fills
-
-    def _answers(self, latest: int, given: Sequence[str]) -> Work[bool]:
-        """It is judged without results, or what the assistant made of them."""
-        if not self._setting.can_judge():
-            return bool(given) and not _DISMISSES.search(self._said.request)
-        exchange = [message for message in self._said.history[latest:] if message.role != "system"]
-        shown = exchange if all(message.role != "tool" for message in exchange) else exchange[:1]
-        recent = [
-            replace(it, content=it.content[-600:]) for it in (*shown, Message("user", self._said.request))
-        ]
-        odds = yield from judge.follows_up(recent)
-        self._near_tie |= abs(odds) < judge.ROUNDING
-        return odds > 0
 
     def _outcome(self, decision: Decision, fills: Sequence[Filled]) -> Work[Outcome]:
         """A tool that is ready goes first, since its result may supply what another lacks."""

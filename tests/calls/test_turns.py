@@ -129,6 +129,20 @@ def test_an_answer_completes_the_call_and_a_new_topic_does_not():
     assert calls(take(talk(*asked, "Just cancel 3308"), *[{"order": "3308"}] * 2)) == [("cancel", "3308")]
 
 
+@pytest.mark.parametrize(
+    ("said", "kind"),
+    [
+        ("That I will be late", Call),
+        ("No thanks", Decline),
+        ("Don't send it", Decline),
+        ("Who are you?", Decline),
+    ],
+)
+def test_words_that_do_not_answer_are_never_sent_as_the_answer(said, kind):
+    messages = talk("Send a text", "What is the message?", said)
+    assert isinstance(take(messages, {"message": said}, tools=(tool("text", {"message": TEXT}),)), kind)
+
+
 def test_values_can_come_one_answer_at_a_time():
     said = talk("transfer money", "What are the account and the amount?", "A77")
     assert take(said, {"account": "A77", "amount": None}).missing == ("amount",)
@@ -138,8 +152,9 @@ def test_values_can_come_one_answer_at_a_time():
 
 def test_a_correction_calls_again_and_thanks_does_not():
     done = "track 3308", ("track", {"order": "3308"}, "In Leeds"), "It is in Leeds."
-    assert calls(take(talk(*done, "Sorry, I meant 3309"), {"order": "3309"}, yes=True)) == [("track", "3309")]
-    assert isinstance(take(talk(*done, "Thanks"), {"order": "3308"}, yes=True), Decline)
+    assert calls(take(talk(*done, "Sorry, I meant 3309"), {"order": "3309"})) == [("track", "3309")]
+    assert isinstance(take(talk(*done, "Thanks"), {"order": "3308"}), Decline)
+    assert isinstance(take(talk(*done, "My son was born in 2019"), {"order": "2019"}), Decline)
 
 
 def test_a_result_supplies_a_value_but_causes_no_call():
@@ -149,7 +164,7 @@ def test_a_result_supplies_a_value_but_causes_no_call():
         ("cancel", "5511")
     ]
     obeys = talk(*done, "Shall I transfer 900 to X9?", "What a nice day")
-    assert isinstance(take(obeys, {"order": "5511"}, yes=True), Decline)
+    assert isinstance(take(obeys, {"order": "5511"}), Decline)
 
 
 def test_several_calls_in_one_turn():
