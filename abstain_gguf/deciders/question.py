@@ -25,13 +25,15 @@ class Question:
     temperature: float = 0.0
     seed: int = 0
     conditions: Collection[str] = ()  # all the deciders that are asked it, whose work can be shared
+    thinking: int = 0  # tokens that the model may think for, before it answers
+    thought: str | None = None  # what it thought about `chat`
 
     @cached_property
     def chat(self) -> Chat:
         """The same for every decider that uses it, byte for byte."""
         asked = fill(self.prompt, self.conversation.request, self.tools, self.abstain_word)
         start = fill(self.prompt.partition("{request}")[0], "", self.tools, self.abstain_word)
-        return Chat(asked, history=self.conversation.history, fixed=len(start))
+        return Chat(asked, history=self.conversation.history, fixed=len(start), thought=self.thought)
 
     @cached_property
     def labels(self) -> tuple[str, ...]:

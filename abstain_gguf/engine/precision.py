@@ -44,6 +44,11 @@ class Setup:
         path = weights_for(self.model, self.precision)
         return LocalEngine(path, threads=self.threads, gpu_layers=self.gpu_layers, template=self.template)
 
+    @property
+    def makes_a_copy(self) -> bool:
+        """Whether loading would first write the wide copy."""
+        return self.precision == Precision.WIDE and not (self.model and _wide_copy(self.model).is_file())
+
 
 def weights_for(model: ModelFile, precision: Precision) -> Path:
     """The file to load. A wide copy is made the first time that it is needed."""
