@@ -6,9 +6,9 @@ import click
 
 from abstain_gguf.cli import options
 from abstain_gguf.report.text import printable
-from abstain_gguf.studies import DEFAULT_OUT, DEFAULT_STUDY, studies
+from abstain_gguf.studies import DEFAULT_OUT, DEFAULT_STUDY, EVERY_PROMPT, THINKING_TOKENS, studies
 lazy from abstain_gguf.cli.report import print_report
-lazy from abstain_gguf.cli.running import describe_plan, progress_bar
+lazy from abstain_gguf.cli.running import describe_plan, describe_time, progress_bar
 lazy from abstain_gguf.formats.validation import validated
 lazy from abstain_gguf.runs.execute import execute
 lazy from abstain_gguf.runs.plan import plan
@@ -31,6 +31,22 @@ _PRECISION = "wide runs the file's own weights as BF16; auto, the default, does 
 @click.option("--study", type=click.Choice(list(studies())), default=DEFAULT_STUDY, show_default=True)
 @click.option("--conditions", metavar="A,B,C", help="See above.")
 @click.option("--prompt", type=options.FILE, help="Your prompt, with {tools} and {request}.")
+@click.option(
+    "--prompts",
+    multiple=True,
+    is_flag=False,
+    flag_value=EVERY_PROMPT,
+    metavar="[NAME|FILE|FOLDER]",
+    help="Run each paraphrase of the prompt. By itself: the five built-in ones.",
+)
+@click.option(
+    "--thinking",
+    type=int,
+    is_flag=False,
+    flag_value=THINKING_TOKENS,
+    metavar="[TOKENS]",
+    help=f"Let the model think first. By itself: for up to {THINKING_TOKENS} tokens.",
+)
 @click.option("--system", type=options.FILE, help="The system prompt, in place of any that the items have.")
 @click.option("--abstain-word", default="None", show_default=True, help="The answer when no tool fits.")
 @click.option("--max-tokens", type=int, default=256, show_default=True, help="The longest free reply.")
@@ -42,12 +58,12 @@ _PRECISION = "wide runs the file's own weights as BF16; auto, the default, does 
 @options.gpu_layers
 @click.option("--shard", metavar="I/N", help="Run only the Ith of N shares, counted from 1.")
 @click.option("--cluster", metavar="ADDRESS", help="Run on the workers of a Dask scheduler.")
-@click.option("--dry-run", is_flag=True, help="Print the plan, and one prompt with its grammar.")
+@click.option("--dry-run", is_flag=True, help="Print the plan, its time and power, and one prompt.")
 def command(dry_run: bool, **given: Any) -> None:
     """Run a study and print its report. The same command again resumes.
 
-    --model, --lang and --tools can be repeated. Selection runs free, short, constrained and ranked, and also
-    has drafted, native, embedded and checked.
+    --model, --lang, --tools and --prompts can be repeated. Selection runs free, short, constrained and
+    ranked, and also has drafted, native, embedded and checked.
     Arguments runs free, required, nullable, described and reasoning.
 
     \b
@@ -55,6 +71,7 @@ def command(dry_run: bool, **given: Any) -> None:
     abstain-gguf run --model qwen3-1.7b --suite metatool
     abstain-gguf run --model my.gguf --tools tools.json --requests cases.csv
     abstain-gguf run --study arguments
+    abstain-gguf run --prompts --thinking --dry-run
     """
 
     asked = validated(Options, given, "run", options=True)
@@ -62,6 +79,7 @@ def command(dry_run: bool, **given: Any) -> None:
         plans = plan(asked, _say)
         if dry_run:
             click.echo(printable(describe_plan(plans)))
+            click.echo(describe_time(plans, asked))
             return
         with progress_bar() as progress:
             execute(plans, asked, progress)

@@ -7,8 +7,12 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from abstain_gguf.report.numbers import count, duration
 from abstain_gguf.report.text import printable
+lazy from abstain_gguf.runs.forecast import sensitivity, time_left
 lazy from abstain_gguf.runs.plan import CellPlan
+lazy from abstain_gguf.stats.power import CHANGING, CORRELATION, POWER
+lazy from abstain_gguf.studies.options import Options
 
 _LOG_EVERY = 30  # seconds between lines, where stderr is not a terminal
 
@@ -18,17 +22,42 @@ def describe_plan(plans: Sequence[CellPlan]) -> str:
     lines = []
     for plan in plans:
         cell, manifest = plan.cell, plan.cell.manifest
+        prompt = f", prompt {name}" if (name := manifest.settings.get("prompt_name")) else ""
         lines += [
             f"{manifest.model.name} ({manifest.precision}), {manifest.suite}, "
-            f"{manifest.lang}: {manifest.items} items in {len(plan.blocks)} blocks, {cell.done()} done",
+            f"{manifest.lang}{prompt}: {manifest.items} items in {len(plan.blocks)} blocks, {cell.done()} done",
             f"  conditions: {', '.join(manifest.decoding.conditions)}",
+            f"  smallest effect: {_effect(plan)}",
             f"  folder: {cell.folder}",
             *(f"  {note}" for note in manifest.notes),
         ]
+    lines.append(
+        f"The smallest effect is the change in accuracy that a cell would show {POWER:.0%} of the time, if two "
+        f"conditions differ on {CHANGING:.0%} of items and those of a cluster correlate by {CORRELATION}."
+    )
     lines += ["", "--- prompt ---", plans[0].prompt]
     if plans[0].grammar:
         lines += ["--- grammar ---", plans[0].grammar]
     return "\n".join(lines)
+
+
+def describe_time(plans: Sequence[CellPlan], options: Options) -> str:
+    """It runs a few items to find out, and stores none."""
+    if options.cluster:
+        return "\nTime: not estimated, as the workers are other machines."
+    seconds, items, tried = time_left(plans, options)
+    if not items:
+        return "\nTime: nothing is left to run."
+    return (
+        f"\nTime: about {duration(seconds)} for the {count(items, 'item')} left, going by a trial of {tried:,} "
+        "here. Whole blocks batch better, so it may take less."
+    )
+
+
+def _effect(plan: CellPlan) -> str:
+    points, noun, items, clusters = sensitivity(plan)
+    size = f"{count(items, noun)} in {count(clusters, 'cluster')}"
+    return f"{points:.0f} points, on {size}" if points else f"none could be shown, on {size}"
 
 
 @contextmanager

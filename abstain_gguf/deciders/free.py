@@ -30,5 +30,6 @@ def native(question: Question) -> Steps:
     tools = tuple({"type": "function", "function": function} for function in functions)
     said = question.conversation
     chat = Chat(said.request, tools, history=said.history, since=said.since)
-    (reply,) = yield [question.generate(chat)]
+    chat = replace(chat, thought="") if question.thinking else chat  # no grammar waits for its end
+    (reply,) = yield [replace(question.generate(chat), max_tokens=question.max_tokens + question.thinking)]
     return Answer(reply.text, len(reply.pieces), chat=chat)

@@ -66,6 +66,25 @@ def with_thought_closed(prompt: str) -> str:
     return prompt + f"\n{_ENDS[mark]}\n\n" if (mark := open_thought(prompt)) else prompt
 
 
+def first_thought(prompt: str, reply: str) -> tuple[str, bool]:
+    """A reply up to where its answer starts, and whether the thought had to be closed for it."""
+    opening = _OPENING.match(reply.lstrip())
+    if not (mark := open_thought(prompt) or (opening[0] if opening else "")):
+        return "", False
+    thought, end, rest = reply.partition(_ENDS[mark])
+    if not end:
+        return f"{thought.rstrip()}\n{_ENDS[mark]}\n\n", True
+    return thought + end + (rest.removesuffix(rest.lstrip()) if rest.strip() else "\n\n"), False
+
+
+def thought_parts(thought: str) -> tuple[str, str, str]:
+    """The opening mark, the model's words and the closing mark, of what `first_thought` gives."""
+    opening = _OPENING.match(thought, len(thought) - len(thought.lstrip()))
+    start = opening.end() if opening else 0
+    end = next((thought.rfind(mark) for mark in _ENDS.values() if thought.rstrip().endswith(mark)), start)
+    return thought[:start], thought[start:end], thought[end:]
+
+
 def _lone_closing(text: str) -> re.Match[str] | None:
     closing = _CLOSING.search(text)
     return closing if closing and not _OPENING.search(text, 0, closing.start()) else None

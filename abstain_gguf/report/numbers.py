@@ -65,5 +65,12 @@ def size(amount: int) -> str:
     return f"{amount / 1e3:,.1f} kB"
 
 
+def duration(seconds: float) -> str:
+    """`40 s`, `12 min` or `3.5 h`."""
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
+
 def amounts(*counts: int | None) -> list[str]:
     return [MISSING if each is None else f"{each:,}" for each in counts]

@@ -1,6 +1,6 @@
 """Running the blocks that a plan still lacks, and storing each as it ends."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import groupby
@@ -22,9 +22,7 @@ def execute(plans: Sequence[CellPlan], options: Options, progress: Progress) -> 
         plan.cell.create(plan.items)
     stored = {name: set(cell.records()) for name, cell in cells.items()}
     writers = {name: RecordWriter(cell.folder) for name, cell in cells.items()}
-    share = [block for plan in plans for block in plan.blocks][options.share()]
-    # A block that was only partly written runs again whole, so that its batches are the same.
-    todo = [block for block in share if any(item.id not in stored[block.cell] for item in block.items)]
+    todo = unfinished(plans, options, stored)
     if not todo:
         return
     done, total = 0, sum(len(block.items) for block in todo)
@@ -39,6 +37,14 @@ def execute(plans: Sequence[CellPlan], options: Options, progress: Progress) -> 
             writers[block.cell].append(record for record in records if record.id not in stored[block.cell])
             report(block, 1)
             done += len(block.items)
+
+
+def unfinished(
+    plans: Sequence[CellPlan], options: Options, stored: Mapping[str, Collection[str]]
+) -> list[Block]:
+    """A block that was only partly written runs again whole, so that its batches are the same."""
+    share = [block for plan in plans for block in plan.blocks][options.share()]
+    return [block for block in share if any(item.id not in stored[block.cell] for item in block.items)]
 
 
 def _run_here(

@@ -17,7 +17,7 @@ _IDENTITY = (
     *("format", "study", "model", "precision", "chat_template", "suite", "lang", "items", "items_sha256"),
     *("decoding", "settings", "engine"),
 )
-_IDENTITY_IF_SET = ("system", "embedder")
+_IDENTITY_IF_SET = ("system", "embedder", "thinking")
 _DECODING = ("conditions", "max_tokens", "temperature", "seeds")
 
 
@@ -42,6 +42,7 @@ class Manifest(BaseModel, frozen=True):
     engine: Json
     system: str | None = None
     embedder: Weights | None = None
+    thinking: int | None = None  # the most tokens
 
     @cached_property
     def name(self) -> str:
@@ -60,12 +61,14 @@ class Manifest(BaseModel, frozen=True):
     def columns(self) -> Json:
         """What the cell adds to each of its rows."""
         word = {"abstain_word": self.settings["abstain_word"]} if "abstain_word" in self.settings else {}
+        prompt = digest(self.settings["prompt"])[:10] if self.settings.get("own_prompt") else "default"
         settings = {
             **self.decoding.model_dump(exclude={"conditions"}),
-            "prompt": digest(self.settings["prompt"])[:10] if self.settings.get("own_prompt") else "default",
+            "prompt": self.settings.get("prompt_name", prompt),
             "chat_template": self.chat_template and digest(self.chat_template)[:10],
             **({} if self.system is None else {"system": digest(self.system)[:10]}),
             **({"embedder": self.embedder.name} if self.embedder else {}),
+            **({"thinking": self.thinking} if self.thinking else {}),
             **word,
         }
         own = self.model_dump(include={"study", "suite", "notes"}) | {"precision": self.precision.value}

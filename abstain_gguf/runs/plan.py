@@ -40,20 +40,21 @@ class CellPlan:
 
 @dataclass(frozen=True)
 class _Work:
-    """What a suite's cell is for any model."""
+    """What the cell of a suite and prompt is for any model."""
 
     suite: Suite
+    runner: Runner
     items: bytes
     tasks: Sequence[Sequence[Task]]  # for the language model
     embedder: ModelFile | None
 
 
 def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
-    """A cell for each model and language."""
+    """A cell for each model, language and prompt."""
     study = studies()[options.study]
-    runner = study.Runner(options)
+    runners = [study.Runner(each) for each in options.sweep()]
     template = read_template(options.chat_template) if options.chat_template else None
-    works = [_work(options, runner, suite) for suite in study.load(options)]
+    works = [_work(options, runner, suite) for suite in study.load(options) for runner in runners]
     plans = []
     for model in _models(options, say):
         with closing(Model(model.path, weights=False)) as header:
@@ -65,13 +66,13 @@ def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
                 else [Precision(options.precision)]
             )
             setups = [Setup(model, each, template, options.threads, options.gpu_layers) for each in allowed]
-            own = [_as_started(options, setups, runner, work, say) for work in works]
+            own = [_as_started(options, setups, work, say) for work in works]
             # `auto` keeps to what a run was started with, whatever the machine is like now.
-            started = (each for each in setups for work in own if _cell(options, each, runner, work).exists)
+            started = (each for each in setups for work in own if _cell(options, each, work).exists)
             setup = next(started, setups[0])
             for work in own:
                 _check(prompter, model, work)
-                plans.append(_cell_plan(_cell(options, setup, runner, work), setup, runner, work, prompter))
+                plans.append(_cell_plan(_cell(options, setup, work), setup, work, prompter))
     return plans
 
 
@@ -83,19 +84,17 @@ def _work(options: Options, runner: Runner, suite: Suite) -> _Work:
     elif options.embedder:
         raise InputError("--embedder applies only to conditions that use one, such as embedded and checked.")
     tasks = [[task for task in own if not isinstance(task, Match)] for own in asked]
-    return _Work(suite, dump_items(suite.items), tasks, embedder)
+    return _Work(suite, runner, dump_items(suite.items), tasks, embedder)
 
 
-def _as_started(
-    options: Options, setups: Sequence[Setup], runner: Runner, work: _Work, say: Callable[[str], None]
-) -> _Work:
+def _as_started(options: Options, setups: Sequence[Setup], work: _Work, say: Callable[[str], None]) -> _Work:
     """A release may reword a named suite. A run that began before keeps the items that it stored."""
-    cells = [_cell(options, setup, runner, work) for setup in setups]
+    cells = [_cell(options, setup, work) for setup in setups]
     for stored in () if work.suite.own_text or any(cell.exists for cell in cells) else siblings(cells[0]):
         items = stored.items()
         if list(map(_labels, items)) == list(map(_labels, work.suite.items)):
-            earlier = _work(options, runner, replace(work.suite, items=tuple(items)))
-            if any(_cell(options, setup, runner, earlier).folder == stored.folder for setup in setups):
+            earlier = _work(options, work.runner, replace(work.suite, items=tuple(items)))
+            if any(_cell(options, setup, earlier).folder == stored.folder for setup in setups):
                 say(f"{stored.folder} keeps the suite's earlier wording. Give another --out to run today's.")
                 return earlier
     return work
@@ -129,7 +128,7 @@ def _check(prompter: Prompter, model: ModelFile, work: _Work) -> None:
             ) from None
 
 
-def _cell(options: Options, setup: Setup, runner: Runner, work: _Work) -> Cell:
+def _cell(options: Options, setup: Setup, work: _Work) -> Cell:
     suite = work.suite
     assert setup.model
     manifest = Manifest(
@@ -143,10 +142,11 @@ def _cell(options: Options, setup: Setup, runner: Runner, work: _Work) -> Cell:
         items=len(suite.items),
         items_sha256=hashlib.sha256(work.items).hexdigest(),
         decoding=options.decoding,
-        settings=runner.settings(suite.lang),
+        settings=work.runner.settings(suite.lang),
         engine={"llama_cpp_python": VERSION, "block_size": BLOCK_SIZE, "gpu_layers": setup.gpu_layers},
         system=options.system_prompt,
         embedder=_weights(work.embedder) if work.embedder else None,
+        thinking=options.thinking,
     )
     return Cell(options.out / manifest.name, manifest)
 
@@ -160,10 +160,11 @@ def _text(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _cell_plan(cell: Cell, setup: Setup, runner: Runner, work: _Work, prompter: Prompter) -> CellPlan:
+def _cell_plan(cell: Cell, setup: Setup, work: _Work, prompter: Prompter) -> CellPlan:
     groups = divide(work.suite.items, [tasks[0].chat if tasks else None for tasks in work.tasks])
-    label, setup = f"{cell.manifest.model.name} {work.suite.lang}", replace(setup, embedder=work.embedder)
-    blocks = [Block(cell.folder.name, label, setup, runner, items) for items in groups]
+    label = f"{cell.manifest.model.name} {work.suite.lang} {cell.manifest.settings.get('prompt_name', '')}"
+    label, setup = label.strip(), replace(setup, embedder=work.embedder)
+    blocks = [Block(cell.folder.name, label, setup, work.runner, items) for items in groups]
     if not (first := work.tasks[0]):
         return CellPlan(cell, work.items, blocks, "None until the embedder has made its shortlist.", None)
     shown = next((task for task in first if isinstance(task, Generate) and task.grammar), first[0])

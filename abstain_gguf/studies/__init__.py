@@ -9,6 +9,8 @@ lazy from abstain_gguf.studies.study import Study
 
 DEFAULT_OUT = "results/runs"
 DEFAULT_STUDY = "selection"
+EVERY_PROMPT = "builtin"  # what --prompts means by itself
+THINKING_TOKENS = 1024  # and --thinking
 
 
 @cache

@@ -4,14 +4,20 @@ import re
 import zlib
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from abstain_gguf.core import InputError
 from abstain_gguf.datasets.choice import Several, SuiteChoice
+from abstain_gguf.deciders.prompts import PARAPHRASES
 from abstain_gguf.formats.documents import read_template
-from abstain_gguf.studies import DEFAULT_OUT, DEFAULT_STUDY, studies
+from abstain_gguf.studies import DEFAULT_OUT, DEFAULT_STUDY, EVERY_PROMPT, THINKING_TOKENS, studies
+
+
+def _switch(on: Any) -> BeforeValidator:
+    """From Python, an option whose value may be left out is True or False."""
+    return BeforeValidator(lambda value: on if value is True else None if value is False else value)
 
 
 class Decoding(BaseModel, frozen=True):
@@ -39,6 +45,8 @@ class Options(SuiteChoice, frozen=True):
     temperature: Annotated[float, Field(ge=0, le=100)] = 0.0
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     prompt: Path | None = None
+    prompts: Annotated[Several[str | Path], _switch(EVERY_PROMPT)] = ()
+    thinking: Annotated[Annotated[int, Field(ge=1, le=32_768)] | None, _switch(THINKING_TOKENS)] = None
     system: Path | None = None
     chat_template: Path | None = None
     precision: Literal["auto", "native", "wide"] = "auto"
@@ -58,7 +66,17 @@ class Options(SuiteChoice, frozen=True):
             raise InputError(f"--abstain-word must be one line with no space around it, not {word!r}.")
         if self.out.exists() and not self.out.is_dir():
             raise InputError(f"--out must be a folder, and {self.out} is a file.")
+        for name in {"prompts", "thinking"}.difference(getattr(studies()[self.study], "OPTIONS", ())):
+            if getattr(self, name):
+                raise InputError(f"--{name} does not apply to the {self.study} study.")
+        if self.prompt and self.prompts:
+            raise InputError("Give either --prompt, or --prompts once for each file.")
         self.share()
+
+    def sweep(self) -> list[Self]:
+        """These options once for each of `prompts`, which then holds one paraphrase's name, or one Path."""
+        each = dict.fromkeys(prompt for given in self.prompts for prompt in _prompts(given))
+        return [self.model_copy(update={"prompts": (prompt,)}) for prompt in each] or [self]
 
     def share(self) -> slice:
         """This process's share of the run's blocks."""
@@ -81,3 +99,16 @@ class Options(SuiteChoice, frozen=True):
     @cached_property
     def system_prompt(self) -> str | None:
         return read_template(self.system).strip() if self.system else None
+
+
+def _prompts(given: str | Path) -> list[str | Path]:
+    if given == EVERY_PROMPT or given in PARAPHRASES:
+        return [*PARAPHRASES] if given == EVERY_PROMPT else [given]
+    if (path := Path(given)).is_file():
+        return [path]
+    files = sorted(each for each in path.glob("[!.]*") if each.is_file())
+    if not files:
+        raise InputError(
+            f"--prompts: {given} is neither a file, a folder of them, nor one of {', '.join(PARAPHRASES)}."
+        )
+    return [*files]

@@ -14,7 +14,7 @@ from abstain_gguf.engine.llama.model import Model
 from abstain_gguf.engine.llama.vocabulary import Vocabulary
 from abstain_gguf.engine.tasks import Chat, Generate, Rank, Task, Weigh
 from abstain_gguf.engine.tokens import Tokens
-from abstain_gguf.formats.thinking import with_thought_closed
+from abstain_gguf.formats.thinking import open_thought, thought_parts, with_thought_closed
 
 # Put inside anything in a user's text that spells a special token. The prompt is tokenised in
 # pieces around it, so the spelling survives as plain text. No valid text holds a lone surrogate.
@@ -33,7 +33,7 @@ class _Formatter(Jinja2ChatFormatter):
 
 
 class Prompter:
-    """Renders and tokenises prompts, with thinking off."""
+    """Renders and tokenises prompts, with thinking off unless a chat has a thought."""
 
     def __init__(self, model: Model, template: str | None = None) -> None:
         self.vocabulary = vocabulary = Vocabulary(model)
@@ -105,20 +105,29 @@ class Prompter:
         for message in messages:
             if message["role"] == "system":  # SmolLM3's template takes these words for a switch
                 message["content"] = message["content"].replace("/think", f"/{_BREAK}think")
-        prompt = self._apply(messages, self._guarded(chat.tools))
-        if messages[0]["role"] == "system" and prompt == self._apply(messages[1:], self._guarded(chat.tools)):
+        tools, thinking = self._guarded(chat.tools), chat.thought is not None
+        prompt = self._apply(messages, tools, thinking)
+        if messages[0]["role"] == "system" and prompt == self._apply(messages[1:], tools, thinking):
             raise self._broken("it leaves the system prompt out")
-        if chat.tools and prompt == self._apply(messages, None):
+        if chat.tools and prompt == self._apply(messages, None, thinking):
             raise InputError(
                 f"{self._source} has no place for tools, so the model has no native tool calling. "
                 "Leave `native` out of --conditions, or give a template that has with --chat-template."
             )
-        return with_thought_closed(prompt) + str(self._guarded(chat.reply))
+        if chat.thought is None:
+            return with_thought_closed(prompt) + str(self._guarded(chat.reply))
+        if not open_thought(prompt) and prompt == self._apply(messages, tools, False):
+            raise InputError(
+                f"{self._source} has no switch for thinking, and opens no thought. "
+                "Leave out --thinking, or give a template that does with --chat-template."
+            )
+        opening, words, closing = thought_parts(chat.thought)
+        return f"{prompt}{opening}{self._guarded(words)}{closing}{self._guarded(chat.reply)}"
 
-    def _apply(self, messages: Any, tools: Any) -> str:
+    def _apply(self, messages: Any, tools: Any, thinking: bool) -> str:
         tools = tools or Undefined()  # some templates take None for a list
         try:
-            return self._formatter(messages=messages, tools=tools, enable_thinking=False).prompt
+            return self._formatter(messages=messages, tools=tools, enable_thinking=thinking).prompt
         except Exception as error:  # a template is a program, and can fail in any way
             raise self._broken(error) from error
 

@@ -9,5 +9,6 @@ lazy from abstain_gguf.studies.arguments.sections import analyse, details, repor
 __all__ = ["Row", "Runner", "analyse", "details", "item_columns", "load", "report_sections", "view"]
 
 CELLS = "arguments"
+OPTIONS = ("thinking",)
 DEFAULT_CONDITIONS = ("free", "required", "nullable", "described", "reasoning")
 CONDITIONS = (*DEFAULT_CONDITIONS, "grounded")

@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 
 from abstain_gguf.core import ABSTAIN_WORD, InputError, Item, Json, grammar_template
+from abstain_gguf.deciders.thought import Thought, think, thinking_task
 from abstain_gguf.engine.tasks import Chat, Engine, Generate, Generation
 from abstain_gguf.schemas.harden import NEVER_GUESS, REASONING_CHARS, THINK_FIRST, harden, language
 from abstain_gguf.schemas.nodes import SchemaError
@@ -48,6 +50,7 @@ class Arguments:
         if options.prompt or options.abstain_word != ABSTAIN_WORD:
             raise InputError("--prompt and --abstain-word apply only to the selection study.")
         self.decoding, self._system = options.decoding, options.system_prompt
+        self._thinking = options.thinking
 
     def settings(self, lang: str) -> Json:
         return {
@@ -59,15 +62,21 @@ class Arguments:
         }
 
     def tasks(self, item: Item) -> list[Generate]:
-        return list(self._tasks(item, seed=0).values())
+        tasks = list(self._tasks(item, seed=0).values())
+        return tasks + [thinking_task(task, self._thinking) for task in tasks if self._thinking]
 
     def run(self, engine: Engine, items: Sequence[Item]) -> list[list[Json]]:
         seeds = range(self.decoding.seeds)
         plans = [[self._tasks(item, seed) for seed in seeds] for item in items]
-        replies = iter(engine.run([task for plan in plans for tasks in plan for task in tasks.values()]))
+        asked = [task for plan in plans for tasks in plan for task in tasks.values()]
+        thoughts = think(engine, asked, self._thinking) if self._thinking else []
+        for at, thought in enumerate(thoughts):
+            asked[at] = replace(asked[at], chat=replace(asked[at].chat, thought=thought.text))
+        replies, thought_of = iter(engine.run(asked)), iter(thoughts)
         return [
             [
                 _row(engine, item, seed, plan[seed], {name: next(replies) for name in plan[seed]})
+                | _thinking(dict(zip(plan[seed], thought_of, strict=False)))
                 for seed in seeds
             ]
             for item, plan in zip(items, plans, strict=True)
@@ -85,8 +94,9 @@ class Arguments:
                 schema=forms[shown][0],
                 request=item.request,
             )
+            history = item.conversation.with_system(self._system).history
             tasks[condition] = Generate(
-                Chat(prompt, history=item.conversation.with_system(self._system).history),
+                Chat(prompt, history=history, thought="" if self._thinking else None),
                 # The reasoning has a budget of its own, or it would be blamed for truncating the arguments.
                 self.decoding.max_tokens * (2 if condition == "reasoning" else 1),
                 grammar=forms[enforced][1].gbnf if enforced else None,
@@ -148,6 +158,17 @@ def _row(
     if "required" in replies:
         row["masked_null"] = masked_null(replies["required"])
     return row
+
+
+def _thinking(thoughts: dict[str, Thought]) -> Json:
+    """Each condition thinks about its own prompt. The count is of the longest thought."""
+    if not thoughts:
+        return {}
+    return {
+        "thoughts": {name: each.text for name, each in thoughts.items()},
+        "thought_tokens": max(each.tokens for each in thoughts.values()),
+        "thought_cut": any(each.cut for each in thoughts.values()),
+    }
 
 
 def masked_null(reply: Generation) -> dict[str, float]:

@@ -3,7 +3,7 @@
 lazy from abstain_gguf.datasets.load import load_selection as load
 lazy from abstain_gguf.deciders import DECIDERS as CONDITIONS
 lazy from abstain_gguf.studies.selection.rows import SelectionRow as Row
-lazy from abstain_gguf.studies.selection.rows import item_columns
+lazy from abstain_gguf.studies.selection.rows import item_columns, units
 lazy from abstain_gguf.studies.selection.runner import Selection as Runner
 lazy from abstain_gguf.studies.selection.sections.item import details, view
 lazy from abstain_gguf.studies.selection.sections.report import analyse, report_sections
@@ -17,8 +17,10 @@ __all__ = [
     "item_columns",
     "load",
     "report_sections",
+    "units",
     "view",
 ]
 
 CELLS = "cells"
+OPTIONS = ("prompts", "thinking")
 DEFAULT_CONDITIONS = ("free", "short", "constrained", "ranked")

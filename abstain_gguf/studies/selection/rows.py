@@ -5,6 +5,7 @@ Scoring adds `kind` ("abstain" or "call"), `tool_list`, and for each condition C
 the class of the enum's change, or are empty.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 from sys import intern
 from typing import Annotated, Self, TypedDict
@@ -17,8 +18,8 @@ from pydantic import Field, model_validator
 from abstain_gguf.core import ABSTAIN_WORD, Item, Json
 from abstain_gguf.deciders import DECIDERS
 from abstain_gguf.formats.documents import digest
-from abstain_gguf.formats.thinking import open_thought
-from abstain_gguf.stats.clustering import cluster_codes
+from abstain_gguf.formats.thinking import open_thought, with_thought_closed
+from abstain_gguf.stats.clustering import cluster_codes, coarsest
 from abstain_gguf.studies.frame import has
 from abstain_gguf.studies.rows import Row
 from abstain_gguf.studies.selection.lenient import read_leniently
@@ -27,7 +28,7 @@ from abstain_gguf.studies.selection.reading import read_answer, read_native
 BASELINES = ("short", "free")
 DECOMPOSED = ("free", "short", "constrained")
 KINDS = ("abstain", "call")
-_BULKY = ("prompt", "native_prompt", "grammar", "steps", "likeliest", "messages")
+_BULKY = ("prompt", "native_prompt", "grammar", "steps", "likeliest", "messages", "thought")
 _REPEATED = ("tools", "descriptions", "accept", "notes")
 _SCORES = ("_kind", "_tool", "_correct")
 _FIXED_LISTS = 4
@@ -50,6 +51,7 @@ class SelectionRow(Row):
     abstain_word: str = ABSTAIN_WORD
     prompt: str | None = None
     native_prompt: str | None = None
+    thought: str | None = None  # the end of `prompt`
     grammar: str | None = None
     masked_mass: _Probability | None = None
     top_masked: bool | None = None
@@ -98,7 +100,10 @@ class SelectionRow(Row):
 
     def _score(self, row: Json) -> None:
         gold, tools, word = row["gold"], self.tools, self.abstain_word
-        prompts = dict.fromkeys(DECIDERS, self.prompt or "") | {"native": self.native_prompt or ""}
+        asked = self.prompt or ""
+        if self.thought:  # an answer that repeats the model's own words is no echo
+            asked = with_thought_closed(asked.removesuffix(self.thought))
+        prompts = dict.fromkeys(DECIDERS, asked) | {"native": self.native_prompt or ""}
         prompts["short"] += open_thought("", row.get("free", ""))  # its one line may start a thought
         for name, prompt in prompts.items():
             if name not in row:
@@ -144,6 +149,14 @@ class SelectionRow(Row):
 def item_columns(item: Item) -> Json:
     names, descriptions = [tool.name for tool in item.tools], [tool.description for tool in item.tools]
     return {"tools": names, "descriptions": descriptions, "gold": item.gold, "accept": list(item.accept)}
+
+
+def units(items: Sequence[Item]) -> tuple[str, NDArray[np.intp]]:
+    """The items of the headline figure, and the cluster that each will be resampled in."""
+    rows = [item_columns(item) | {"cluster": item.cluster} for item in items]
+    SelectionRow.complete_cell(rows)
+    abstain = [row for row in rows if row["gold"] is None]
+    return "abstain item" if abstain else "call item", coarsest(clusters_of(pd.DataFrame(abstain or rows)))
 
 
 def shared_lists(rows: pd.DataFrame) -> int:
