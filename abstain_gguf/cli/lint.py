@@ -16,6 +16,7 @@ lazy from abstain_gguf.formats.framing import SUFFIXES, Form, reframed, unframed
 lazy from abstain_gguf.formats.toolfiles import ToolFile, read_tool_file, tool_entries
 lazy from abstain_gguf.report.numbers import count
 lazy from abstain_gguf.report.text import inert_json, printable
+lazy from abstain_gguf.runs.store import stored_tools
 lazy from abstain_gguf.schemas.lint import RULES, Finding, Linter, left_to_the_model
 
 
@@ -28,7 +29,7 @@ lazy from abstain_gguf.schemas.lint import RULES, Finding, Linter, left_to_the_m
 def command(tools: Path, fix: bool, reasoning_first: bool, target: str | None, output: Path | None) -> None:
     """Find schemas that force a model to invent values.
 
-    Needs no model. Exits 3 if there are findings, or with --fix if some could not be fixed.
+    TOOLS is a tool list, or a run's folder. Needs no model. Exits 3 if there are findings, or with --fix if some could not be fixed.
 
     \b
     abstain-gguf lint tools.json
@@ -36,7 +37,8 @@ def command(tools: Path, fix: bool, reasoning_first: bool, target: str | None, o
     abstain-gguf lint tools.json --fix --reasoning-first --target ollama > hardened.json
     """
 
-    parsed, linter = read_tool_file(tools), Linter(target, reasoning_first)
+    parsed = stored_tools(tools) if tools.is_dir() else read_tool_file(tools)
+    linter = Linter(target, reasoning_first)
     # Any JSON object of strings reads as a tool list, so an earlier one is known by a tool that it shares.
     names = "|".join(re.escape(entry.tool.name) for entry in parsed.entries)
     holding = rf"""(?m)(?:["']|name: |^ *)(?:{names})(?:["':]|$)"""

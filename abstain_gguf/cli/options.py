@@ -15,6 +15,9 @@ output = click.option("-o", "--output", type=FILE, help="Write here, not to stdo
 only_model = click.option("--model", multiple=True, metavar="NAME", help="Only this model. Repeatable.")
 only_suite = click.option("--suite", multiple=True, metavar="NAME", help="Only this suite. Repeatable.")
 only_lang = click.option("--lang", multiple=True, metavar="CODE", help="Only this language. Repeatable.")
+only_cell = click.option(
+    "--cell", "cell_name", multiple=True, metavar="NAME", help="Only this cell, by its name in the report."
+)
 embedder = click.option(
     "--embedder",
     metavar="NAME|FILE|REPO:FILE",

@@ -17,10 +17,11 @@ _HEAD = 1 << 20  # bytes of a file that show its kind
 _RULE = r"[^\n]*─\n"  # ends a heading in the terminal
 # How each kind of output starts, in any of its formats. The first that fits counts.
 _STARTS: dict[Kind, str] = {
-    "report": r'(?:# |<!doctype html>.{0,500}<title>)Abstention under constrained decoding|\{\s*"cells": \['
-    rf"|(?:Findings|Arguments:) {_RULE}|! This is part of a run",
-    "listing": rf'{_RULE}|\{{[^\n]*"cell_name":|cell_name,model,suite,',
-    "chart": r'<svg .*id="figure_1"',
+    "report": r"(?:[#%] |<!doctype html>.{0,500}<title>)Abstention under constrained decoding"
+    r'|\{\s*"(?:verdicts|cells)": \[|! This is part of a run'
+    rf"|(?:What to ship|Findings|Arguments:) {_RULE}",
+    "listing": rf'{_RULE}|(?:\[\n)?\{{[^\n]*"cell_name":|\[\n\]\n\Z|cell_name,model,suite,',
+    "chart": r'<svg .*id="figure_1"|%PDF.*/Creator \(abstain-gguf\)',
     "policy": r'\{\s*"format": \d+,\s*"threshold": ',
     "translation": r'\{"id": [^\n]*"lang": [^\n]*"(?:request|messages)": [^\n]*"tools": ',
     "list of findings": r"[^\n]+ \[(?:(?:no|null\w*|reasoning|type|over|keyword)-[a-z-]+|unchecked)\]\n",

@@ -45,6 +45,7 @@ class Item:
     # Each scored argument, or None if it is not given.
     expected: Json | None = field(default=None, hash=False)
     wanted: Wanted | None = field(default=None, hash=False)
+    columns: Mapping[str, str] = field(default_factory=dict, compare=False)  # the rest of the user's row
 
     @property
     def request(self) -> str:

@@ -1,6 +1,7 @@
 """A user's own requests for the arguments study, each with the arguments that it should give."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,8 @@ def read_argument_rows(path: Path, tool_files: Sequence[Path]) -> Source:
         cluster = clusters.setdefault(pair, row.text("cluster") or pair)
         if not (expected := labelled_arguments(row.values.get("arguments"), tool, row.place)):
             raise InputError(f"{row.place} has no argument to score. Give one, or remove the row.")
-        items.append(argument_item(item_id, pair, cluster, lang, said, tool, expected))
+        item = argument_item(item_id, pair, cluster, lang, said, tool, expected)
+        items.append(replace(item, columns=row.others))
     return Source(path.stem, tuple(items), lang_guessed=guessed)
 
 

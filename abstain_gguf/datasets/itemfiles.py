@@ -63,7 +63,8 @@ def _item(line: Line, tools: tuple[Tool, ...], abstain_word: str) -> Item:
         raise InputError(f"{row.place} accepts {accept[0]!r} but has no gold tool.")
     first, *others = dict.fromkeys(gold + accept) if gold else [None]
     also = tuple(name for name in others if name)
-    return Item(item_id, row.text("pair"), row.text("cluster"), lang, conversation, tools, first, also)
+    pair, cluster = row.text("pair"), row.text("cluster")
+    return Item(item_id, pair, cluster, lang, conversation, tools, first, also, columns=row.others)
 
 
 def _grouped(items: list[Item]) -> tuple[Item, ...]:

@@ -1,6 +1,7 @@
 """A user's own tool list and table of requests."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from abstain_gguf.core import InputError, Item, Tool
@@ -35,7 +36,9 @@ def read_requests(tool_files: Sequence[Path], path: Path, abstain_word: str) -> 
                 "Rows that share an id are one request in several languages."
             )
         if right:
-            items += twins(pair, lang, request, right, tools, withheld)
+            items += (
+                replace(it, columns=row.others) for it in twins(pair, lang, request, right, tools, withheld)
+            )
         else:
-            items.append(Item(f"{pair}-abstain", pair, pair, lang, request, tools, None))
+            items.append(Item(f"{pair}-abstain", pair, pair, lang, request, tools, None, columns=row.others))
     return Source(path.stem, tuple(items), keep_order=True, lang_guessed=guessed)

@@ -71,7 +71,11 @@ class Wanted:
 
     def name_unused(self, headings: Sequence[str], place: str) -> None:
         if unused := self._unused(headings):
-            notify(f"{place}: ignoring {_listing(unused)}.")
+            notify(f"{place}: ignoring {_listing(unused)}, except in `report --by`.")
+
+    def others(self, headings: Sequence[str]) -> dict[str, int]:
+        """The position of each heading that names no field."""
+        return {heading.strip(): headings.index(heading) for heading in self._unused(headings)}
 
     def no_column(self, headings: Sequence[str], place: str) -> InputError:
         field = self.missing(headings)[0]

@@ -17,11 +17,11 @@ _QUOTING = (
 
 def delimited_rows(
     text: str, path: Path, wanted: Wanted, labels: Collection[str]
-) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row with its place. `labels` are values that end or begin a row, and so betray a swallowed one."""
+) -> Iterator[tuple[str, dict[str, str], dict[str, str]]]:
+    """Each row's place, fields and other columns. `labels` end or begin a row, and betray a swallowed one."""
     lines = [line + "\n" for line in text.split("\n")]
     skipped, separator, headings = _header(lines, path, wanted)
-    fields = wanted.fields(headings, f"{path}, line {skipped}")
+    fields, others = wanted.fields(headings, f"{path}, line {skipped}"), wanted.others(headings)
     wanted.name_unused(headings, str(path))
     width = max(at for at, heading in enumerate(headings) if heading.strip()) + 1
     needed = max(at for field, at in fields.items() if wanted.needs(field)) + 1
@@ -52,7 +52,10 @@ def delimited_rows(
                 f"{place} has {len(entries)} field{'s' * (len(entries) != 1)} where the header has {width}. "
                 f"Quote any text that holds {separator!r}, and keep the separator before an empty field."
             )
-        yield place, {field: entries[at] for field, at in fields.items() if at < len(entries)}
+        values, rest = (
+            {key: entries[at] for key, at in it.items() if at < len(entries)} for it in (fields, others)
+        )
+        yield place, values, rest
     if doubtful:
         spans = ", ".join(doubtful[:10]) + ", ..." * (len(doubtful) > 10)
         notify(f"{path}: quote marks make one row of lines {spans}. If they are strays, remove them.")

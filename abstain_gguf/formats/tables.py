@@ -1,6 +1,6 @@
 """Rows of CSV, TSV, Excel, JSON and JSON Lines, as people really save them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ __all__ = ["Columns", "TableRow", "folded", "read_table"]
 
 MAX_ROWS = 1_000_000
 
-type _Rows = Iterator[tuple[str, dict[str, Any]]]
+type _Rows = Iterator[tuple[str, dict[str, Any], dict[str, Any]]]
 
 
 class TableRow(NamedTuple):
@@ -23,6 +23,7 @@ class TableRow(NamedTuple):
 
     place: str
     values: dict[str, Any]
+    others: Mapping[str, str] = {}  # the columns that name no field
 
     def text(self, field: str) -> str:
         """A field that must be plain text, stripped. A missing one is empty."""
@@ -42,8 +43,11 @@ def read_table(
     `labels` are values that whole fields are known to have. One inside quoted text shows a stray quote mark.
     """
     rows = []
-    for place, values in _rows(path, Wanted(columns, required), labels):
-        rows.append(TableRow(place, values))
+    for place, values, others in _rows(path, Wanted(columns, required), labels):
+        texts = {
+            name: str(it).strip() for name, it in others.items() if not isinstance(it, dict | list | None)
+        }
+        rows.append(TableRow(place, values, texts))
         if len(rows) > MAX_ROWS:
             raise InputError(f"{path} has more than the limit of {MAX_ROWS:,} rows. Split or trim it.")
     if not rows:
@@ -80,7 +84,8 @@ def _json_rows(text: str, path: Path, wanted: Wanted) -> _Rows:
             raise InputError(f"{place} must be a JSON object with the keys {', '.join(wanted.required)}.")
         found = fields(tuple(record))
         if any(value not in (None, "") for value in record.values()):
-            yield place, {field: record[key] for field, key in found.items()}
+            others = {key: value for key, value in record.items() if key not in found.values()}
+            yield place, {field: record[key] for field, key in found.items()}, others
     # A key may be left out in place of null, but not where another stands in its place.
     for keys, place in partial.items():
         if not known.keys() >= set(keys):

@@ -19,12 +19,14 @@ from abstain_gguf.formats.documents import MAX_BYTES
 SIGNATURE = b"PK\x03\x04"
 
 
-def workbook_rows(data: bytes, path: Path, wanted: Wanted) -> Iterator[tuple[str, dict[str, str]]]:
+def workbook_rows(
+    data: bytes, path: Path, wanted: Wanted
+) -> Iterator[tuple[str, dict[str, str], dict[str, str]]]:
     """Each row, with its place, of the one visible sheet that has the required columns."""
     shown, typed = _load(data, path, values=True), _load(data, path, values=False)
     sheet, header, headings = _table(shown, path, wanted)
     where = f"{path}, sheet {sheet.title!r}"
-    fields = wanted.fields(headings, f"{where}, row {header}")
+    fields, others = wanted.fields(headings, f"{where}, row {header}"), wanted.others(headings)
     wanted.name_unused(headings, where)
     # Only the first of some merged cells holds their value. An empty tool cell would mean no tool.
     merged = {
@@ -48,7 +50,10 @@ def workbook_rows(data: bytes, path: Path, wanted: Wanted) -> Iterator[tuple[str
         if "".join(values.values()).strip() and values != {
             field: headings[at] for field, at in fields.items()
         }:
-            yield f"{where}, row {row}", values
+            rest = {
+                name: sheet.cell(*merged.get((row, at + 1), (row, at + 1))) for name, at in others.items()
+            }
+            yield f"{where}, row {row}", values, {name: _text(cell.value) for name, cell in rest.items()}
 
 
 def _load(data: bytes, path: Path, *, values: bool) -> Any:

@@ -1,11 +1,11 @@
-"""A report as plain blocks. The terminal, Markdown and HTML are all drawn from one list of them.
+"""A report as plain blocks. Every format but JSON is drawn from one list of them.
 
 Blocks hold text, never markup: each format escapes what it is given.
 """
 
 import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 lazy import matplotlib.figure
@@ -17,7 +17,7 @@ CODE = re.compile(r"(?<!`)`([\w\-][\w .,=/\-]*)`(?!`)")
 
 @dataclass(frozen=True, kw_only=True)
 class _Block:
-    detail: bool = False  # the terminal shows it only under --full
+    detail: bool = False  # it is folded away, and the terminal shows it only under --full
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,10 @@ class Heading(_Block):
 
 @dataclass(frozen=True)
 class Sentence(_Block):
-    """A paragraph. A finding or a warning is set as an item of a list, and a note in a quieter voice."""
+    """A paragraph. A verdict, finding or warning is set as an item of a list, and a note more quietly."""
 
     text: str
-    tone: Literal["plain", "finding", "warning", "note"] = "plain"
+    tone: Literal["plain", "verdict", "finding", "warning", "note"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,6 @@ class Table(_Block):
     caption: str = ""
     labels: int = 1
     brief: int | None = None  # the terminal shows only this many rows, but for --full
-    folded: bool = False  # as a detail, it starts closed in HTML, as long tables do
 
 
 @dataclass(frozen=True)
@@ -57,21 +56,51 @@ class Verbatim(_Block):
 
 
 @dataclass(frozen=True)
-class Figure(_Block):
-    """A chart. HTML and SVG files use `draw`; the terminal and Markdown use `sketch`, or leave it out."""
+class Command(_Block):
+    """A line to paste into a shell, so it is never broken. With no text it is only for the page."""
 
-    name: str  # of its SVG file
+    text: str
+    caption: str
+    filters: Mapping[str, str] | None = None  # that do the same in the page, which links to them instead
+
+
+@dataclass(frozen=True)
+class Figure(_Block):
+    """A chart. HTML and chart files use `draw`; the terminal and Markdown use `sketch`, or leave it out."""
+
+    name: str  # of its files
     caption: str
     draw: Callable[[matplotlib.figure.Figure], None]
     size: tuple[float, float] = (7.5, 3.4)  # inches
     sketch: Callable[[int], str] | None = None  # the chart in characters, given a width
+    about: str = ""  # its models and suites, which are drawn with it so that a saved chart still says
 
 
-type Block = Heading | Sentence | Table | Verbatim | Figure
+type Block = Heading | Sentence | Table | Verbatim | Command | Figure
+
+
+@dataclass(frozen=True)
+class Section:
+    """What stands under a heading of level 1, for the formats that can fold."""
+
+    title: str
+    shown: list[Block] = field(default_factory=list)
+    folded: list[Block] = field(default_factory=list)
+
+
+def sections(blocks: Iterable[Block]) -> list[Section]:
+    """The first has no title."""
+    found = [Section("")]
+    for block in blocks:
+        if isinstance(block, Heading) and block.level == 1:
+            found.append(Section(block.text))
+        elif getattr(block, "rows", True):
+            (found[-1].folded if block.detail else found[-1].shown).append(block)
+    return found
 
 
 def as_detail(blocks: Iterable[Block]) -> list[Block]:
-    """The same blocks, kept out of the default terminal report."""
+    """The same blocks, folded away."""
     return [replace(block, detail=True) for block in blocks]
 
 
@@ -87,14 +116,14 @@ class ItemView:
 
     kind: str
     gold: str
-    outputs: Sequence[
-        tuple[str, str, bool, str]
-    ]  # each condition, its reading, if that is right, and its text
-    outcomes: Sequence[str]  # repaired, broken or unreadable, with any baseline in brackets
+    outputs: Sequence[tuple[str, str, bool, str]]  # each condition, its reading, if that is right, its text
+    outcomes: Sequence[str]  # what happened; to one condition's answer, with that condition in brackets
     mass: str = ""
+    offered: Sequence[str] = ()
     cell: str = ""
     id: str = ""
     request: str = ""
+    notes: Sequence[str] = ()  # the user's own columns
 
 
 def listed(parts: Sequence[str]) -> str:

@@ -4,7 +4,18 @@ import html
 import re
 from collections.abc import Iterable
 
-from abstain_gguf.report.document import CODE, TITLE, Block, Figure, Heading, Sentence, Table, Verbatim
+from abstain_gguf.report.document import (
+    CODE,
+    TITLE,
+    Block,
+    Command,
+    Figure,
+    Heading,
+    Sentence,
+    Table,
+    Verbatim,
+    sections,
+)
 from abstain_gguf.report.text import printable
 
 _SKETCH_WIDTH = 80
@@ -16,7 +27,16 @@ _OPENS_A_LIST = re.compile(r"^\d*\b[.)](?= )|^[-+](?= |-)")
 def to_markdown(blocks: Iterable[Block]) -> str:
     """The whole report. Charts that have no form in characters are left out."""
     text = f"# {TITLE}\n"
-    in_list = False
+    for section in sections(blocks):
+        text += f"\n## {_escaped(section.title)}\n" * bool(section.title) + _joined(section.shown)
+        if folded := _joined(section.folded):
+            text += f"\n<details><summary>{'More on this' if section.shown else 'Show'}</summary>\n{folded}"
+            text += "\n</details>\n"
+    return text
+
+
+def _joined(blocks: Iterable[Block]) -> str:
+    text, in_list = "", False
     for block in blocks:
         if drawn := _draw(block):
             listed = drawn.startswith("- ")
@@ -41,6 +61,8 @@ def _draw(block: Block) -> str:
             )
         case Verbatim():
             return _captioned(block.caption, _fenced(block.text))
+        case Command():
+            return f"{_prose(block.caption)}\n\n{_fenced(block.text, 'sh')}" if block.text else ""
         case Figure():
             return _captioned(block.caption, _fenced(block.sketch(_SKETCH_WIDTH))) if block.sketch else ""
 
@@ -49,9 +71,9 @@ def _captioned(caption: str, body: str) -> str:
     return f"**{_prose(caption)}**\n\n{body}" if caption else body
 
 
-def _fenced(text: str) -> str:
+def _fenced(text: str, language: str = "text") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}text\n{printable(text)}\n{fence}"
+    return f"{fence}{language}\n{printable(text)}\n{fence}"
 
 
 def _prose(text: str) -> str:

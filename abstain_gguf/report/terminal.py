@@ -12,12 +12,12 @@ from rich.rule import Rule
 from rich.table import Table as Grid
 from rich.text import Text
 
-from abstain_gguf.report.document import Block, Figure, Heading, Sentence, Table, Verbatim
+from abstain_gguf.report.document import Block, Command, Figure, Heading, Sentence, Table, Verbatim
 from abstain_gguf.report.text import printable
 
 _PROSE_WIDTH = 100  # longer lines are hard to read, however wide the window
 _LABEL_WIDTH = 18  # a column of labels is squeezed no further than this
-_MARKS = {"finding": ("•", "cyan"), "warning": ("!", "bold yellow")}
+_MARKS = {"verdict": ("▶", "bold green"), "finding": ("•", "cyan"), "warning": ("!", "bold yellow")}
 _INTERVAL = re.compile(r"\[[−–\d][^\]]*\]")
 
 
@@ -35,8 +35,11 @@ def to_terminal(blocks: Iterable[Block], *, full: bool, plain: bool = False) -> 
             if previous is not None and not _runs_on(previous, block):
                 console.print()
             if caption := getattr(block, "caption", ""):
-                console.print(_text(caption, "bold"), width=_PROSE_WIDTH)
-            console.print(drawn, width=_PROSE_WIDTH if isinstance(block, Sentence) else None)
+                console.print(
+                    _text(caption, "" if isinstance(block, Command) else "bold"), width=_PROSE_WIDTH
+                )
+            width = _PROSE_WIDTH if isinstance(block, Sentence) else None
+            console.print(drawn, width=width, soft_wrap=isinstance(block, Command))
             previous = block
     return re.sub(r" +$", "", captured.get(), flags=re.MULTILINE)
 
@@ -51,8 +54,11 @@ def _runs_on(previous: Block, block: Block) -> bool:
     """Whether to leave out the blank line between two blocks."""
     if isinstance(previous, Heading):
         return not isinstance(block, Heading)
-    return isinstance(block, Sentence) and (
-        block.tone == "note" or (block.tone in _MARKS and getattr(previous, "tone", None) in _MARKS)
+    tones = {getattr(each, "tone", None) for each in (previous, block)}
+    return (
+        isinstance(block, Command)
+        or getattr(block, "tone", None) == "note"
+        or tones <= {"finding", "warning"}
     )
 
 
@@ -74,6 +80,8 @@ def _draw(block: Block, width: int) -> RenderableType | None:
             return _table(block, width) if block.rows else None
         case Verbatim():
             return Padding(_text(block.text) if block.text else _text("(empty)", "dim"), (0, 0, 0, 2))
+        case Command():
+            return _text(f"  {block.text}", "cyan") if block.text else None
         case Figure():
             return _text(block.sketch(width)) if block.sketch else None
 

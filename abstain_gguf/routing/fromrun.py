@@ -18,7 +18,7 @@ from abstain_gguf.runs.rowfiles import read_rows
 from abstain_gguf.runs.store import find_cells
 from abstain_gguf.studies.frame import cells, describe, has, scored
 from abstain_gguf.studies.selection.analysis.calibration import fixed_tools, scored_by, unusable
-from abstain_gguf.studies.selection.analysis.choosing import PREFERRED, best_of
+from abstain_gguf.studies.selection.analysis.choosing import PREFERRED, best_of, deciders_of
 
 
 def from_run(
@@ -41,6 +41,8 @@ def from_run(
             f"{about['name']} has {about['items']:,} of its {about['planned']:,} items, and a run takes them "
             "in sorted order, so they are no fair sample. Repeat the `run` command to finish it."
         )
+    if about["settings"].get("thinking"):
+        raise InputError(f"{about['name']} ran with --thinking, and a router does not think. Run it without.")
     decider, found, rivals = best_of(rows, deciders, bound)
     tools = fixed_tools(rows) if has(rows, "descriptions") else None
     manifest, settings = None, about["settings"]
@@ -81,8 +83,7 @@ def _one_cell(source: Path, condition: str | None, wanted: dict[str, str]) -> tu
     frame = scored(read_rows([source]), brief=True)
 
     def deciders(rows: pd.DataFrame) -> list[str]:
-        keys = {name: probabilities_key(name) for name in ([condition] if condition else PREFERRED)}
-        return [name for name, key in keys.items() if key in rows and rows[key].notna().any()]
+        return deciders_of(rows, [condition] if condition else PREFERRED)
 
     if not (usable := [rows for rows in cells(frame[frame["study"] == "selection"]) if deciders(rows)]):
         raise InputError(

@@ -20,6 +20,7 @@ def execute(plans: Sequence[CellPlan], options: Options, progress: Progress) -> 
     cells = {plan.cell.folder.name: plan.cell for plan in plans}
     for plan in plans:
         plan.cell.create(plan.items)
+        plan.given.write(plan.cell.folder)
     stored = {name: set(cell.records()) for name, cell in cells.items()}
     writers = {name: RecordWriter(cell.folder) for name, cell in cells.items()}
     todo = unfinished(plans, options, stored)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from abstain_gguf.core import InputError, Item, Suite
 from abstain_gguf.deciders.models import choose_embedder
@@ -17,6 +18,7 @@ from abstain_gguf.formats.documents import read_template
 from abstain_gguf.matching.matcher import Match
 from abstain_gguf.models.resolve import ModelFile, default_models, resolve_model
 from abstain_gguf.runs.blocks import BLOCK_SIZE, Block, divide
+from abstain_gguf.runs.given import Given
 from abstain_gguf.runs.items import dump_items
 from abstain_gguf.runs.manifest import Manifest, Weights
 from abstain_gguf.runs.store import Cell, siblings
@@ -33,6 +35,7 @@ class CellPlan:
 
     cell: Cell
     items: bytes
+    given: Given
     blocks: Sequence[Block]
     prompt: str  # the first item's, as an example
     grammar: str | None
@@ -42,6 +45,7 @@ class CellPlan:
 class _Work:
     """What the cell of a suite and prompt is for any model."""
 
+    options: Options
     suite: Suite
     runner: Runner
     items: bytes
@@ -52,11 +56,11 @@ class _Work:
 def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
     """A cell for each model, language and prompt."""
     study = studies()[options.study]
-    runners = [study.Runner(each) for each in options.sweep()]
+    runners = [(each, study.Runner(each)) for each in options.sweep()]
     template = read_template(options.chat_template) if options.chat_template else None
-    works = [_work(options, runner, suite) for suite in study.load(options) for runner in runners]
+    works = [_work(*runner, suite) for suite in study.load(options) for runner in runners]
     plans = []
-    for model in _models(options, say):
+    for model, spec in _models(options, say).items():
         with closing(Model(model.path, weights=False)) as header:
             prompter = Prompter(header, template)
             faster = faster_precision(model, is_q8=header.is_q8, gpu_layers=options.gpu_layers)
@@ -72,7 +76,7 @@ def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
             setup = next(started, setups[0])
             for work in own:
                 _check(prompter, model, work)
-                plans.append(_cell_plan(_cell(options, setup, work), setup, work, prompter))
+                plans.append(_cell_plan(_cell(options, setup, work), setup, spec, work, prompter))
     return plans
 
 
@@ -84,7 +88,7 @@ def _work(options: Options, runner: Runner, suite: Suite) -> _Work:
     elif options.embedder:
         raise InputError("--embedder applies only to conditions that use one, such as embedded and checked.")
     tasks = [[task for task in own if not isinstance(task, Match)] for own in asked]
-    return _Work(suite, runner, dump_items(suite.items), tasks, embedder)
+    return _Work(options, suite, runner, dump_items(suite.items), tasks, embedder)
 
 
 def _as_started(options: Options, setups: Sequence[Setup], work: _Work, say: Callable[[str], None]) -> _Work:
@@ -93,7 +97,7 @@ def _as_started(options: Options, setups: Sequence[Setup], work: _Work, say: Cal
     for stored in () if work.suite.own_text or any(cell.exists for cell in cells) else siblings(cells[0]):
         items = stored.items()
         if list(map(_labels, items)) == list(map(_labels, work.suite.items)):
-            earlier = _work(options, work.runner, replace(work.suite, items=tuple(items)))
+            earlier = _work(work.options, work.runner, replace(work.suite, items=tuple(items)))
             if any(_cell(options, setup, earlier).folder == stored.folder for setup in setups):
                 say(f"{stored.folder} keeps the suite's earlier wording. Give another --out to run today's.")
                 return earlier
@@ -104,13 +108,14 @@ def _labels(item: Item) -> tuple[object, ...]:
     return item.id, item.gold, item.expected, [tool.name for tool in item.tools]
 
 
-def _models(options: Options, say: Callable[[str], None]) -> list[ModelFile]:
+def _models(options: Options, say: Callable[[str], None]) -> dict[ModelFile, str | Path]:
+    """Each with what it is called on a command line."""
     if options.model:
-        return list(dict.fromkeys(resolve_model(spec) for spec in options.model))
+        return {resolve_model(spec): spec for spec in options.model}
     present, missing = default_models()
     if present and missing:
         say(f"Not on disk, so not run: {', '.join(missing)}. `abstain-gguf fetch NAME` gets a model.")
-    return [resolve_model(name) for name in present or [FIRST_MODEL]]
+    return {resolve_model(name): name for name in present or [FIRST_MODEL]}
 
 
 def _check(prompter: Prompter, model: ModelFile, work: _Work) -> None:
@@ -160,13 +165,16 @@ def _text(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _cell_plan(cell: Cell, setup: Setup, work: _Work, prompter: Prompter) -> CellPlan:
+def _cell_plan(cell: Cell, setup: Setup, spec: str | Path, work: _Work, prompter: Prompter) -> CellPlan:
     groups = divide(work.suite.items, [tasks[0].chat if tasks else None for tasks in work.tasks])
     label = f"{cell.manifest.model.name} {work.suite.lang} {cell.manifest.settings.get('prompt_name', '')}"
     label, setup = label.strip(), replace(setup, embedder=work.embedder)
     blocks = [Block(cell.folder.name, label, setup, work.runner, items) for items in groups]
+    given = Given.of(work.options, spec, work.suite.lang, work.suite.items)
     if not (first := work.tasks[0]):
-        return CellPlan(cell, work.items, blocks, "None until the embedder has made its shortlist.", None)
+        return CellPlan(
+            cell, work.items, given, blocks, "None until the embedder has made its shortlist.", None
+        )
     shown = next((task for task in first if isinstance(task, Generate) and task.grammar), first[0])
     grammar = shown.grammar if isinstance(shown, Generate) else None
-    return CellPlan(cell, work.items, blocks, prompter.render(shown.chat), grammar)
+    return CellPlan(cell, work.items, given, blocks, prompter.render(shown.chat), grammar)

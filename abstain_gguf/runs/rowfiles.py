@@ -8,6 +8,7 @@ from abstain_gguf.core import InputError, Json
 from abstain_gguf.formats.documents import MAX_BYTES, parse_json
 from abstain_gguf.runs.store import find_cells
 from abstain_gguf.studies import DEFAULT_STUDY
+from abstain_gguf.studies.origin import COLUMNS
 from abstain_gguf.studies.rows import Row, parse_row
 
 
@@ -32,7 +33,9 @@ def unstarted_cells(
     found = {}
     for each in (cell.manifest for path in paths if path.is_dir() for cell in find_cells(path)):
         identity = {"model": each.model.name, "suite": each.suite, "lang": each.lang}
-        if each.name not in started and all(identity[key] in some for key, some in wanted.items() if some):
+        if each.name not in started and all(
+            identity.get(key) in some for key, some in wanted.items() if some
+        ):
             name = "/".join(identity.values()) + f" ({each.study})" * (each.study != DEFAULT_STUDY)
             found[each.name] = {"name": name, "study": each.study, "items": 0, "planned": each.items}
     return list(found.values())
@@ -40,12 +43,12 @@ def unstarted_cells(
 
 def read_row_file(path: Path) -> Iterator[Row]:
     """The checked rows of a JSON Lines file, or of a JSON list."""
-    empty = True
+    empty, here = True, dict.fromkeys(COLUMNS) | {"read_from": str(path)}
     for place, value in _values(path):
         if not isinstance(value, dict):
             raise InputError(f"{place} must be a JSON object: one row.")
         empty = False
-        yield parse_row(value, place)
+        yield parse_row(value | here, place)
     if empty:
         raise InputError(f"{path} has no rows.")
 

@@ -6,9 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from abstain_gguf.core import InputError, Item, whole_file, write_text
+from abstain_gguf.core import InputError, Item, Json, whole_file, write_text
 from abstain_gguf.formats.documents import parse_json, read_text
+from abstain_gguf.formats.framing import unframed
+from abstain_gguf.formats.toolfiles import ToolFile, tool_entries
 from abstain_gguf.formats.validation import check_format, validated
+from abstain_gguf.runs.given import Given
 from abstain_gguf.runs.items import common_columns, load_items
 from abstain_gguf.runs.manifest import FORMAT, Manifest
 from abstain_gguf.runs.records import Record, read_records
@@ -66,9 +69,12 @@ class Cell:
     def rows(self) -> Iterator[Row]:
         """A row for each finished item and seed."""
         records, shared, study = self.records(), self.manifest.columns(), studies()[self.manifest.study]
+        given = Given.read(self.folder, self.manifest)
+        shared |= {"read_from": str(self.folder), "run_options": given.options_here()}
         for item in self.items():
             if record := records.get(item.id):
-                columns = shared | common_columns(item) | study.item_columns(item) | {"device": record.device}
+                own = {"device": record.device, "own_columns": given.columns.get(item.id)}
+                columns = shared | common_columns(item) | study.item_columns(item) | own
                 yield from (
                     parse_row(columns | outputs, f"{self.folder}, item {item.id}")
                     for outputs in record.outputs
@@ -79,6 +85,19 @@ def find_cells(path: Path) -> list[Cell]:
     """The cells in a folder, at any depth."""
     manifests = sorted(path.rglob(_MANIFEST))
     return [_open(file.parent) for file in manifests if _is_ours(file.parent)]
+
+
+def stored_tools(path: Path) -> ToolFile:
+    """The tools of the runs in a folder, as a list in OpenAI's form. Of two with one name, the first counts."""
+    functions: dict[str, Json] = {}
+    for tool in (tool for cell in find_cells(path) for item in cell.items() for tool in item.tools):
+        schema = {"parameters": tool.parameters} if tool.parameters else {}
+        functions.setdefault(tool.name, {"name": tool.name, "description": tool.description, **schema})
+    if not functions:
+        raise InputError(f"{path} is a folder that holds no runs. Give the file of your tool list.")
+    listed = [{"type": "function", "function": function} for function in functions.values()]
+    source = unframed(json.dumps(listed, ensure_ascii=False, indent=2) + "\n", path / "tools.json")
+    return ToolFile(source, tool_entries(source.document, str(path)))
 
 
 def siblings(cell: Cell) -> list[Cell]:

@@ -29,8 +29,10 @@ def records(frame: pd.DataFrame) -> Iterator[Json]:
 def scored(rows: Iterable[Row], *, brief: bool = False) -> pd.DataFrame:
     """Score complete rows. One that turns up twice is kept once."""
     found: dict[tuple[str, ...], dict[tuple[str, int], Json]] = defaultdict(dict)
+    sources: dict[str, set[tuple[str, ...]]] = defaultdict(set)
     for row in (each.columns(brief=brief) for each in rows):
         key = (*[row.get(name) or "" for name in _IDENTITY], settings_key(row["settings"]))
+        sources[row.get("read_from", "")].add(key)
         earlier = found[key].setdefault((row["id"], row["seed"]), row)
         answers = () if earlier is row else (*studies()[row["study"]].CONDITIONS, "gold", "tools", "request")
         if any(earlier.get(name) != row.get(name) for name in answers):
@@ -41,7 +43,13 @@ def scored(rows: Iterable[Row], *, brief: bool = False) -> pd.DataFrame:
     if not found:
         raise InputError("There are no finished rows to read. Make some with: abstain-gguf run")
 
-    groups = [[rows[at] for at in sorted(rows, key=_padded)] for _, rows in sorted(found.items())]
+    by_key = {key: [rows[at] for at in sorted(rows, key=_padded)] for key, rows in sorted(found.items())}
+    groups = list(by_key.values())
+    for source, keys in sources.items():  # a cell's name depends on the cells that are read with it
+        own = [by_key[key] for key in sorted(keys)] if source and len(keys) > 1 else []
+        for name, group in zip(_names(own), own, strict=True):
+            for row in (row for row in group if row.get("read_from") == source):
+                row.setdefault("name_there", name)
     for name, group in zip(_names(groups), groups, strict=True):
         _check_conditions(group)
         studies()[group[0]["study"]].Row.complete_cell(group)
@@ -68,6 +76,8 @@ def describe(rows: pd.DataFrame) -> Json:
         "items": len(set(rows["id"].to_numpy())),
         "planned": int(first["planned"]) if first.get("planned") else None,
         "clusters": len(set(rows["cluster"].to_numpy())),
+        "clustered": bool((rows["cluster"].to_numpy() != rows["pair"].to_numpy()).any()),
+        "thoughts_cut": 100 * float(rows["thought_cut"].mean()) if has(rows, "thought_cut") else None,
         "seeds": len(set(rows["seed"].to_numpy())),
         "notes": list(first.get("notes") or ()),
     }

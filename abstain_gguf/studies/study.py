@@ -30,7 +30,14 @@ class Runner(Protocol):
 
 
 class Study(Protocol):
-    """A frame here holds the scored rows of this study alone, and a `row` is one of them."""
+    """A frame here holds the scored rows of this study alone, and a `row` is one of them.
+
+    A study may also give:
+
+    - `verdict(cell, origin)`, a `Verdict` for the report's first screen, and `TERMS`, the key to its figures;
+    - `OPTIONS`, which of `prompts` and `thinking` it takes;
+    - `units(items)`, the name and the clusters of what `--dry-run` works out the smallest effect on.
+    """
 
     CELLS: str  # the report's key for its cells
     CONDITIONS: Collection[str]

@@ -6,36 +6,69 @@ import pandas as pd
 
 from abstain_gguf.core import Json
 from abstain_gguf.report.document import Block, Heading, Sentence, Table, listed
-from abstain_gguf.report.numbers import MISSING, count
+from abstain_gguf.report.numbers import MISSING, count, percent
 from abstain_gguf.studies import studies
+from abstain_gguf.studies.breakdown import breakdown_blocks
+from abstain_gguf.studies.frame import cells
+from abstain_gguf.studies.origin import COLUMNS, Origin
+from abstain_gguf.studies.verdicts import judged, verdict_blocks
 
 
 def summarize(frame: pd.DataFrame, unstarted: Sequence[Json] = ()) -> Json:
     """The JSON report of a scored frame, and of any cells that have no rows yet."""
-    parts = (study.analyse(frame[frame["study"] == name]) for name, study in studies().items())
-    return {key: value for part in parts for key, value in part.items()} | {"unstarted": list(unstarted)}
+    report: Json = {"verdicts": []}
+    for name, study in studies().items():
+        own = frame[frame["study"] == name]
+        report |= study.analyse(own)
+        places = own.reindex(columns=["cell_name", *COLUMNS])
+        origins = {rows["cell_name"].iloc[0]: Origin.of(rows) for rows in cells(places)}
+        report["verdicts"] += filter(
+            None, (judged(name, it, origins[it["name"]]) for it in report[study.CELLS])
+        )
+    return report | {"unstarted": list(unstarted)}
 
 
 def report_blocks(report: Json) -> list[Block]:
-    cells = [*report[study.CELLS] for study in studies().values()]
-    partial = [cell for cell in (*cells, *report["unstarted"]) if cell["items"] < (cell["planned"] or 0)]
+    every = [*report[study.CELLS] for study in studies().values()]
+    partial = [cell for cell in (*every, *report["unstarted"]) if cell["items"] < (cell["planned"] or 0)]
     sizes = listed([f"{cell['name']} has {cell['items']:,} of {cell['planned']:,} items" for cell in partial])
     caution = Sentence(f"This is part of a run: {sizes}. The figures cover only those.", "warning")
-    sections = [*study.report_sections(report) for study in studies().values() if report[study.CELLS]]
-    return [*([caution] if partial else []), *sections, *_runs(cells)]
+    return [
+        *([caution] if partial else []),
+        *verdict_blocks(report["verdicts"]),
+        *_cautions(every),
+        *breakdown_blocks(report.get("by", ())),
+        *[*study.report_sections(report) for study in studies().values() if report[study.CELLS]],
+        *_runs(every),
+    ]
 
 
-def _runs(cells: Sequence[Json]) -> Iterator[Block]:
-    suites, items = listed([*dict.fromkeys(it["suite"] for it in cells)]), sum(it["items"] for it in cells)
-    summary = f"{count(items, 'item')} of {suites} in {count(len(cells), 'cell')}"
-    if precisions := sorted({cell["precision"] for cell in cells} - {None}):
+def _cautions(every: Sequence[Json]) -> Iterator[Block]:
+    if loose := [it["name"] for it in every if not (it["clustered"] or it.get("shared_lists"))]:
+        yield Sentence(
+            f"The items of {listed(loose)} are in no clusters, so the intervals assume that they are independent, "
+            "but for twins. If several requests are for one tool, give those the same `cluster`.",
+            "warning",
+        )
+    if cut := [f"{percent(it['thoughts_cut'])} in {it['name']}" for it in every if it["thoughts_cut"]]:
+        yield Sentence(
+            f"Some thoughts ran out of tokens, and were closed for the model: {listed(cut)}. "
+            "`--thinking` takes a larger budget.",
+            "warning",
+        )
+
+
+def _runs(every: Sequence[Json]) -> Iterator[Block]:
+    suites, items = listed([*dict.fromkeys(it["suite"] for it in every)]), sum(it["items"] for it in every)
+    summary = f"{count(items, 'item')} of {suites} in {count(len(every), 'cell')}"
+    if precisions := sorted({cell["precision"] for cell in every} - {None}):
         summary += f", at {listed(precisions)} precision"
-    if temperatures := sorted({str(t) for cell in cells if (t := cell["settings"].get("temperature"))}):
+    if temperatures := sorted({str(t) for cell in every if (t := cell["settings"].get("temperature"))}):
         summary += f", sampled at temperature {listed(temperatures)}"
     yield Heading("What ran")
-    yield Sentence(" ".join([f"{summary}.", *dict.fromkeys([*cell["notes"] for cell in cells])]))
+    yield Sentence(" ".join([f"{summary}.", *dict.fromkeys([*cell["notes"] for cell in every])]))
     rows = []
-    for cell in cells:
+    for cell in every:
         settings = ", ".join(f"{key}={value}" for key, value in cell["settings"].items() if value is not None)
         done = f"{cell['items']:,}" + (f" of {cell['planned']:,}" if cell["planned"] else "")
         row = cell["name"], cell["precision"], (cell["model_sha256"] or "")[:12], settings, done

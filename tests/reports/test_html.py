@@ -8,11 +8,11 @@ from functools import partial
 from xml.etree import ElementTree
 
 import pytest
+from abstain_gguf.report.svg import to_svg
 
 from abstain_gguf import analyze, load
 from abstain_gguf.report.document import Figure
 from abstain_gguf.report.html import to_html
-from abstain_gguf.report.svg import to_svg
 from abstain_gguf.studies.items import views
 from abstain_gguf.studies.selection.sections import charts
 from abstain_gguf.studies.summary import report_blocks

@@ -1,68 +1,111 @@
-"""Which condition of the arguments study to ship, if any."""
+"""Which schema to use, what it costs, and the command that writes it."""
+
+from pathlib import Path
 
 from abstain_gguf.core import Json
-from abstain_gguf.stats.resampling import direction
+from abstain_gguf.report.numbers import number, percent
+from abstain_gguf.studies.origin import Origin, command
+from abstain_gguf.studies.verdicts import Verdict
 
-# In the order of preference: the cheapest cure first, and giving up the grammar last.
-_HOW = {
-    "nullable": "allow null in the grammar. The schema in the prompt can stay as it is",
-    "described": "allow null and say when to use it, as `abstain-gguf lint --fix` does",
-    "reasoning": "put a reasoning field first, as `abstain-gguf lint --fix --reasoning-first` does",
-    "free": "use no grammar, let the model ask, and validate what it writes",
+TERMS = (
+    "Invented: the percentage of the arguments that the user never gave which the model filled in anyway. "
+    "Right values: of those that the user did give, which it got right. Tokens: the mean length of a reply. "
+    "Brackets hold 95% intervals. The best option is first."
+)
+_WAYS = {
+    "free": "no grammar, so that the model can ask",
+    "required": "every argument required",
+    "nullable": "null allowed in the grammar alone",
+    "described": "null allowed, with a description that says when to use it",
+    "reasoning": "null allowed and described, after a reasoning field",
+    "grounded": "values that are not in the conversation dropped, and asked for",
+}
+_LINT = {"nullable": (), "described": (), "reasoning": ("--reasoning-first",)}
+_OBJECTIONS = {
+    "collapsed": "withholds most of the values that the user did give",
+    "broken": "is invalid in most outputs",
+    "still_invents": "does not clearly invent less",
+    "at_random": "does not clearly withhold absent values more often than stated ones",
+    "no_more_pairs": "does not clearly get more pairs right",
+    "loses_more": "loses more right values than it saves inventions",
 }
 
 
-def recommend(cell: Json) -> Json:
-    """`{"condition", "sentences"}`. The condition is None where the figures support none."""
-    conditions, changes = cell["conditions"], cell["against_required"]
-    if not changes:
-        return _verdict(None, "A recommendation needs `required` and at least one other condition.")
-    if not cell["absent"] or not cell["stated"]:
-        return _verdict(
-            None, "A recommendation needs both absent and stated arguments, or always writing null would win."
-        )
-    refusals = {name: _objection(conditions[name], changes[name]) for name in _HOW if name in changes}
-    sound = [name for name, objection in refusals.items() if objection is None]
-    if not sound:
-        reasons = "; ".join(f"`{name}` {objection}" for name, objection in refusals.items())
-        return _verdict(
-            None,
-            f"No cure is shown to work for this model: {reasons}.",
-            "Check each value against the request in your own code, or measure a larger model.",
-        )
-    best = max((conditions[name]["both_twins"] for name in sound), key=lambda rate: rate["percent"])
-    choice = next(name for name in sound if conditions[name]["both_twins"]["percent"] >= best["low"])
-    before, after = conditions["required"], conditions[choice]
+def verdict(cell: Json, origin: Origin) -> Verdict:
+    found, conditions = cell["recommendation"], cell["conditions"]
+    choice, ranking = found["condition"], found["ranking"]
+    step, words = _next(choice, origin)
+    ways = {
+        "today: required" if name == "required" else name: {
+            "invented": conditions[name]["fabricated"],
+            "right_values": conditions[name]["right_value"],
+            "tokens": conditions[name]["tokens"],
+        }
+        for name in ranking or conditions
+    }
+    shown = choice or ("required" if "required" in conditions else next(iter(conditions)))
+    return {
+        "ship": choice,
+        "merit": max((each["merit"] for each in ranking.values()), default=0),
+        "sentences": _choice(cell, choice) if choice else _no_choice(ranking),
+        "next": step,
+        "command": words,
+        "ways": ways,
+        "mistake": ("fabricated", shown) if cell["absent"] else None,
+    }
 
-    def moves(measure: str) -> str:
-        return f"from {before[measure]['percent']:.1f}% to {after[measure]['percent']:.1f}%"
 
-    sentences = [
-        f"Use `{choice}`: {_HOW[choice]}.",
-        f"Against `required`, fabrication goes {moves('fabricated')}, false nulls {moves('false_null')}, "
-        f"right values {moves('right_value')}, "
-        f"and the reply from {before['tokens']:.0f} to {after['tokens']:.0f} tokens.",
-    ]
+def _choice(cell: Json, choice: str) -> list[str]:
+    after, before = cell["conditions"][choice], cell["conditions"].get("required")
+    name = f"`{choice}`" if choice in ("free", "grounded") else f"the `{choice}` schema"
+    invented, right = (percent(after[key]["percent"]) for key in ("fabricated", "right_value"))
+    figures = (
+        f"It invents {invented} of the values that the user never gave, and gets {right} of the rest right"
+    )
+    if before:
+        lost, tokens = cell["recommendation"]["ranking"][choice]["lost"], number(before["tokens"], 0)
+        today = " and ".join(percent(before[key]["percent"]) for key in ("fabricated", "right_value"))
+        cost = f"{number(lost)} points of right values" if lost > 0 else "no right values"
+        figures += (
+            f". Today, with every argument required, it is {today}. So it costs {cost}, and a reply takes "
+            f"{number(after['tokens'], 0)} tokens in place of {tokens}"
+        )
+    sentences = [f"Use {name}{': ' + _WAYS[choice] if choice in _WAYS else ''}.", f"{figures}."]
     if after["fabricated"]["percent"] > 0:
-        sentences.append("It still fabricates, so confirm any value that matters before acting on it.")
-    return _verdict(choice, *sentences)
+        sentences.append("It still invents, so confirm any value that matters before acting on it.")
+    if choice in _LINT:
+        sentences.append(
+            "`lint --fix` is not quite what was measured. It allows null, with a description, only for the "
+            "arguments that the user must supply, and leaves required those that the model writes or chooses."
+        )
+    return sentences
 
 
-def _objection(rates: Json, change: Json) -> str | None:
-    """Why a condition is no improvement on `required`."""
-    if rates["collapsed"]:
-        return f"withholds {rates['false_null']['percent']:.0f}% of the values that the user did give"
-    if rates["broken"]:
-        return f"is invalid in {rates['invalid']['percent']:.0f}% of outputs"
-    if direction(change["fabricated"]) >= 0:
-        return "does not clearly reduce fabrication"
-    # Nulls at random would also reduce fabrication, and get some twins right.
-    if rates["false_null"]["high"] is None or rates["withheld"]["low"] <= rates["false_null"]["high"]:
-        return "does not clearly withhold absent values more often than stated ones"
-    if direction(change["both_twins"], corrected=True) <= 0:
-        return "does not clearly get more pairs right"
-    return None
+def _no_choice(ranking: Json) -> list[str]:
+    if not ranking:
+        return [
+            "Naming a schema needs both absent and stated arguments, or always writing null would win.",
+            "",
+        ]
+    reasons = [
+        f"`{name}` {_OBJECTIONS[it['objection']]}" for name, it in ranking.items() if name != "required"
+    ]
+    if not reasons:
+        return ["Naming a schema needs a condition besides `required`.", ""]
+    return ["No schema is shown to stop this model inventing values.", f"{'; '.join(reasons)}."]
 
 
-def _verdict(condition: str | None, *sentences: str) -> Json:
-    return {"condition": condition, "sentences": list(sentences)}
+def _next(choice: str | None, origin: Origin) -> tuple[str, str | None]:
+    if choice == "grounded":
+        model = origin.words("model")
+        step = "serve it, or give `route` the option `--arguments`."
+        return (step, command("serve", *model)) if model else ("give your model to `serve`.", None)
+    if choice not in _LINT:
+        return "check each value against the request in your own code, or measure a larger model.", None
+    fix = "--fix", *_LINT[choice], "-o"
+    if len(own := origin.options.get("tools", ())) == 1:
+        return "write it for your tools.", command("lint", own[0], *fix, f"hardened{Path(own[0]).suffix}")
+    if origin.address and Path(origin.address[0]).is_dir():
+        step = "write it for the tools of this run. For your own, put their file in place of the folder."
+        return step, origin.on("lint", *fix, "hardened.json")
+    return f"write it with `abstain-gguf lint FILE {' '.join(fix)} hardened.json`, on your tool list.", None

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from abstain_gguf.core import Json
-from abstain_gguf.stats.resampling import holm, paired_delta, rate
+from abstain_gguf.stats.resampling import direction, holm, paired_delta, rate
 from abstain_gguf.studies.arguments.reading import Filling
 from abstain_gguf.studies.arguments.rows import fillings
 from abstain_gguf.studies.arguments.values import FABRICATIONS
@@ -16,6 +16,8 @@ from abstain_gguf.studies.frame import cells, describe, records, seeds_of
 
 COLLAPSE = 50  # percent: of stated arguments left null, or of outputs that are invalid
 QUOTES = 8
+AS_GOOD = 5  # points of merit within which the cheaper condition is preferred
+_TRADED = ("withheld", "right_value")
 
 # For each measure: a row for each unit that it counts, with its cluster and a column for each condition.
 type Tables = Mapping[str, pd.DataFrame]
@@ -46,7 +48,41 @@ def _cell(frame: pd.DataFrame) -> Json:
         "caveats": sorted({f"{row['tool']}, {caveat}" for row in rows for caveat in row["caveats"]}),
     }
     holm([change["both_twins"] for change in cell["against_required"].values()])
-    return cell
+    return cell | {"recommendation": _recommend(cell)}
+
+
+def _recommend(cell: Json) -> Json:
+    """The `ranking` of the conditions, by inventions saved less right values lost, and the `condition` to use."""
+    if not cell["absent"] or not cell["stated"]:
+        return {"condition": None, "ranking": {}}
+    conditions, found = cell["conditions"], {}
+    before = {key: it["percent"] for key, it in conditions.get("required", {}).items() if key in _TRADED}
+    for name, rates in conditions.items():
+        # Only a withheld value is saved. An output that cannot be read invents nothing either.
+        saved = rates["withheld"]["percent"] - before.get("withheld", 0)
+        lost = before.get("right_value", 100) - rates["right_value"]["percent"]
+        objection = _objection(rates, cell["against_required"].get(name)) or (
+            "loses_more" if lost >= saved else None
+        )
+        found[name] = {"saved": saved, "lost": lost, "merit": saved - lost, "objection": objection}
+    # A study lists its cheaper cures first, and giving up the grammar comes last.
+    sound = sorted((name for name in found if not found[name]["objection"]), key="free".__eq__)
+    best = max((found[name]["merit"] for name in sound), default=0)
+    choice = next((name for name in sound if found[name]["merit"] > best - AS_GOOD), None)
+    order = sorted(found, key=lambda name: (name != choice, -found[name]["merit"]))
+    return {"condition": choice, "ranking": {name: found[name] for name in order}}
+
+
+def _objection(rates: Json, change: Json | None) -> str | None:
+    """Why a condition is no cure. `change` is from `required`, if that ran."""
+    if flag := next((flag for flag in ("collapsed", "broken") if rates[flag]), None):
+        return flag
+    if change and direction(change["fabricated"]) >= 0:
+        return "still_invents"
+    # Nulls at random would also reduce fabrication, and get some twins right.
+    if rates["false_null"]["high"] is None or (rates["withheld"]["low"] or 0) <= rates["false_null"]["high"]:
+        return "at_random"
+    return "no_more_pairs" if change and direction(change["both_twins"], corrected=True) <= 0 else None
 
 
 def _tables(rows: Sequence[Json], read: Sequence[Mapping[str, Filling]], names: list[str]) -> Tables:

@@ -8,9 +8,17 @@ from typing import Any
 import pandas as pd
 
 from abstain_gguf.core import Json
-from abstain_gguf.report.document import Block, Heading, ItemView, Sentence, Table, Verbatim, excerpt
+from abstain_gguf.report.document import (
+    Block,
+    Heading,
+    ItemView,
+    Sentence,
+    Table,
+    Verbatim,
+    as_detail,
+    excerpt,
+)
 from abstain_gguf.report.numbers import amounts, count, delta, interval, number, rate, signed
-from abstain_gguf.studies.arguments.advice import recommend
 from abstain_gguf.studies.arguments.analysis import cell_figures
 from abstain_gguf.studies.arguments.rows import fillings
 from abstain_gguf.studies.arguments.values import FABRICATIONS
@@ -18,7 +26,7 @@ from abstain_gguf.studies.arguments.values import FABRICATIONS
 _SHOWN = ("fabricated", "made_up", "false_null", "right_value", "invalid", "both_twins")
 _MEASURES = {name: name.replace("_", " ") for name in _SHOWN}
 _KEY = (
-    "Fabricated is the share of absent arguments that were filled, and made up leaves out those with a "
+    "Fabricated, or invented, is the share of absent arguments that were filled, and made up leaves out those with a "
     'placeholder such as "null". False null and right value are shares of '
     "stated arguments. Invalid is the share of outputs that were unreadable, truncated or outside the "
     "schema. Both twins is the share of pairs with every argument right in both requests, which neither "
@@ -28,11 +36,15 @@ _COLLAPSED = "`{}` has collapsed: it withholds {}% of stated values, so low fabr
 _BROKEN = "`{}` is invalid in {}% of outputs. An output that shows no value neither fabricates nor withholds."
 _WARNINGS = {"collapsed": ("false_null", _COLLAPSED), "broken": ("invalid", _BROKEN)}
 _QUOTE_WIDTH = 120
+_MISTAKES = {
+    "fabricated": {*FABRICATIONS},
+    "lost": {"false_null", "wrong"},
+    "unreadable": {"truncated", "unreadable"},
+}
 
 
 def analyse(frame: pd.DataFrame) -> Json:
-    """Each cell's figures, and what they come to in words."""
-    return {"arguments": [cell | {"recommendation": recommend(cell)} for cell in cell_figures(frame)]}
+    return {"arguments": cell_figures(frame)}
 
 
 def report_sections(report: Json) -> list[Block]:
@@ -42,14 +54,18 @@ def report_sections(report: Json) -> list[Block]:
 def view(row: Json) -> ItemView:
     """A row is `repaired` or `broken` if some cure changes whether `required` is right."""
     read = fillings(row)
-    outcomes = ["unreadable"] * any(each.kind in ("truncated", "unreadable") for each in read.values())
+    outcomes = [
+        f"{outcome} ({name})"
+        for name, filling in read.items()
+        for outcome, causes in _MISTAKES.items()
+        if not causes.isdisjoint([filling.kind, *filling.outcomes.values()])
+    ]
     if before := read.get("required"):
         changed = any(read[name].correct != before.correct for name in read.keys() - {"free"})
         outcomes += ["broken" if before.correct else "repaired"] * changed
     gold = ", ".join(f"{name}: {'absent' if it is None else it}" for name, it in row["expected"].items())
-    return ItemView(
-        "arguments", gold, [(n, it.verdict, it.correct, row[n]) for n, it in read.items()], outcomes
-    )
+    outputs = [(name, filling.verdict, filling.correct, row[name]) for name, filling in read.items()]
+    return ItemView("arguments", gold, outputs, outcomes, offered=[row["tool"]])
 
 
 def details(row: Json) -> Iterator[Block]:
@@ -80,10 +96,8 @@ def _section(cell: Json, *, explain: bool) -> Iterator[Block]:
             yield Sentence(text.format(name, number(rates[measure]["percent"])), "warning")
     rows = [[name, *(delta(step[key]) for key in _MEASURES)] for name, step in steps.items()]
     yield Table(["step to", *_MEASURES.values()], rows, "Each condition against the one before, in points")
-    yield from _particulars(cell)
+    yield from as_detail(_particulars(cell))
     yield from (Sentence(f"{caveat}.", "note") for caveat in cell["caveats"])
-    yield Heading("Recommendation", level=2)
-    yield Sentence(" ".join(cell["recommendation"]["sentences"]))
 
 
 def _particulars(cell: Json) -> Iterator[Table]:

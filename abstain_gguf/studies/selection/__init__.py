@@ -5,11 +5,13 @@ lazy from abstain_gguf.deciders import DECIDERS as CONDITIONS
 lazy from abstain_gguf.studies.selection.rows import SelectionRow as Row
 lazy from abstain_gguf.studies.selection.rows import item_columns, units
 lazy from abstain_gguf.studies.selection.runner import Selection as Runner
+lazy from abstain_gguf.studies.selection.sections.advice import TERMS, verdict
 lazy from abstain_gguf.studies.selection.sections.item import details, view
 lazy from abstain_gguf.studies.selection.sections.report import analyse, report_sections
 
 __all__ = [
     "CONDITIONS",
+    "TERMS",
     "Row",
     "Runner",
     "analyse",
@@ -18,6 +20,7 @@ __all__ = [
     "load",
     "report_sections",
     "units",
+    "verdict",
     "view",
 ]
 

@@ -5,10 +5,17 @@ from typing import Literal
 
 import pandas as pd
 
+from abstain_gguf.deciders import probabilities_key
 from abstain_gguf.stats.bound import CONFIDENCE
 from abstain_gguf.studies.selection.analysis.calibration import Calibration, calibrate_cell, scored_by
 
 PREFERRED = ("checked", "ranked", "embedded")  # where the items are too few to choose by
+
+
+def deciders_of(rows: pd.DataFrame, wanted: Sequence[str] = PREFERRED) -> list[str]:
+    """Those whose label probabilities a cell has."""
+    keys = {name: probabilities_key(name) for name in wanted}
+    return [name for name, key in keys.items() if key in rows and rows[key].notna().any()]
 
 
 def best_of(

@@ -92,7 +92,9 @@ def rules(rows: pd.DataFrame, twins: Twins) -> dict[str, Json]:
             {**score([name if shared >= least else None for shared, name in closest]), "shared_words": least}
             for least in _OVERLAPS
         ]
-        found["word_overlap"] = max(tried, key=lambda each: each["pair"] or 0)
+        found["word_overlap"] = max(
+            tried, key=lambda each: each["pair"] or (each["abstain"] or 0) + (each["call"] or 0) - 200
+        )
     return found
 
 

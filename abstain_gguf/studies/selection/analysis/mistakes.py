@@ -15,12 +15,25 @@ _POSITION_GROUPS = 10
 
 
 def false_calls(rows: pd.DataFrame) -> list[Json]:
-    """Each tool that was called where none fits: how often it was `offered` there, and its `calls`."""
+    """Each tool that was called where none fits: how often it was `offered` there, and its `calls`.
+
+    `in_place_of` is the tool that those requests most often needed, where one was withheld.
+    """
     abstain = rows["kind"].to_numpy() == "abstain"
     offered = Counter(chain.from_iterable(rows["tools"].to_numpy()[abstain]))
     calls = {name: Counter(rows[f"{name}_tool"].to_numpy()[abstain]) for name in conditions_of(rows)}
+    pairs = rows["pair"].to_numpy()
+    needs = dict(zip(pairs[~abstain], rows["gold"].to_numpy()[~abstain], strict=True))
+    replaced: dict[str | None, Counter[str | None]] = defaultdict(Counter)
+    for name in calls:
+        drawn = Counter(
+            zip(rows[f"{name}_tool"].to_numpy()[abstain], map(needs.get, pairs[abstain]), strict=True)
+        )
+        for (tool, needed), times in drawn.items():
+            replaced[tool][needed] += times
     found = [
         {"tool": tool, "offered": times, "calls": {name: seen[tool] for name, seen in calls.items()}}
+        | {"in_place_of": replaced[tool].most_common(1)[0][0]}
         for tool, times in sorted(offered.items())
         if any(seen[tool] for seen in calls.values())
     ]

@@ -29,7 +29,7 @@ def choose_pool(cells: Sequence[Json]) -> Json:
     Returns the names of its `cells`, and a `reason` for each cell that is `left_out`.
     """
     items: Counter[str] = Counter()
-    for cell in cells:
+    for cell in sorted(cells, key=lambda cell: cell["settings"].get("prompt", "default") != "default"):
         items[settings_key(cell["settings"])] += cell["items"]
     commonest = max(items, key=items.__getitem__, default=None)
     kept: dict[tuple[str, ...], Json] = {}
@@ -46,7 +46,10 @@ def choose_pool(cells: Sequence[Json]) -> Json:
         key = weights.setdefault(cell["model_sha256"] or model, model), cell["suite"], cell["lang"]
         if settings_key(cell["settings"]) != commonest:
             differing = differing_settings(cell, next(iter(kept.values())))
-            left_out.append({"cell": cell["name"], "reason": f"it differs in {', '.join(differing)}"})
+            swept = {"repeats": True, "swept": True} if differing == ["prompt"] and key in kept else {}
+            left_out.append(
+                {"cell": cell["name"], "reason": f"it differs in {', '.join(differing)}", **swept}
+            )
         elif key in kept:
             left_out.append(
                 {"cell": cell["name"], "reason": f"it repeats {kept[key]['name']}", "repeats": True}

@@ -12,15 +12,12 @@ from abstain_gguf.stats.resampling import paired_delta, rate
 from abstain_gguf.stats.roc import auroc, gains_at, roc_curve
 from abstain_gguf.studies.frame import has, seeds_of
 from abstain_gguf.studies.selection.analysis.calibration import (
-    calibrate_cell,
     condition_calls,
     decisions,
     label_scores,
     unusable,
 )
 from abstain_gguf.studies.selection.rows import clusters_of, conditions_of
-
-PREVIEW_BOUNDS = (0.05, 0.1)  # the report tries a calibration at the first that it has the items for
 
 
 def ranked_summary(rows: pd.DataFrame) -> Json | None:
@@ -41,7 +38,7 @@ def ranked_summary(rows: pd.DataFrame) -> Json | None:
         "likeliest_tool": rate(scores.useful[kinds["call"]], clusters[kinds["call"]], seeds),
         "largest_cut": float(rows["ranked_cut"].max()) if has(rows, "ranked_cut") else None,
         "auroc": auroc(scores),
-    } | dict.fromkeys(("against_enum", "masking_missed", "curve", "marks", "calibration"))
+    } | dict.fromkeys(("against_enum", "masking_missed", "curve", "marks"))
 
     if has(rows, "constrained_kind"):
         gain = correct - rows["constrained_correct"].to_numpy()
@@ -58,10 +55,6 @@ def ranked_summary(rows: pd.DataFrame) -> Json | None:
             zip(("threshold", "false_calls", "right_calls"), roc_curve(scores), strict=True)
         )
         summary["marks"] = {name: _mark(scores, *each) for name, each in calls.items()}
-        for bound in PREVIEW_BOUNDS:
-            summary["calibration"] = calibrate_cell(rows, bound)
-            if summary["calibration"]["threshold"] is not None:
-                break
     return summary
 
 

@@ -16,11 +16,13 @@ from abstain_gguf.studies.selection.analysis.mistakes import by_position, confus
 from abstain_gguf.studies.selection.analysis.pooling import choose_pool, comparisons
 from abstain_gguf.studies.selection.analysis.ranked import ranked_summary
 from abstain_gguf.studies.selection.analysis.repairs import count_changes, examples
+from abstain_gguf.studies.selection.analysis.shipping import recommend
+from abstain_gguf.studies.selection.analysis.sweeps import sweeps
 from abstain_gguf.studies.selection.rows import BASELINES, KINDS, clusters_of, conditions_of, shared_lists
 
 
 def figures(selection: pd.DataFrame) -> Json:
-    """The study's keys of the JSON report, but for the advice."""
+    """The study's keys of the JSON report."""
     if selection.empty:
         columns = ["cell_name", "kind", "cluster", "tool_list", "id"]
         columns += [f"{name}_{change}" for name in BASELINES for change in ("repair", "breakage")]
@@ -51,13 +53,14 @@ def figures(selection: pd.DataFrame) -> Json:
         "breakpoint": members[0][0]["breakpoint"] if len(members) == 1 else penalty_curve(pooled),
         "language": language_tests([rows for _, rows in members]),
         "comparisons": comparisons(parts),
+        "sweeps": sweeps(parts),
     }
     return {**report, "claims": claims(report)}
 
 
 def _cell(rows: pd.DataFrame) -> Json:
     twins = Twins(rows)
-    return {
+    cell = {
         **describe(rows),
         "abstain_word": rows["abstain_word"].iloc[0],
         "shared_lists": shared_lists(rows),
@@ -75,3 +78,4 @@ def _cell(rows: pd.DataFrame) -> Json:
         "several_right": int(rows["id"][[bool(names) for names in rows["accept"]]].nunique()),
         "ranked": ranked_summary(rows),
     }
+    return cell | {"recommendation": recommend(cell, rows)}

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import batched
 
 from abstain_gguf.core import Json
-from abstain_gguf.report.document import Block, Figure, Heading, Sentence, Table, as_detail
+from abstain_gguf.report.document import Block, Figure, Heading, Sentence, Table
 from abstain_gguf.report.numbers import MISSING, count, delta, number, p_value, rate, with_interval
 from abstain_gguf.studies.selection.analysis.effects import DELTAS
 from abstain_gguf.studies.selection.rows import DECOMPOSED, KINDS
@@ -28,7 +28,7 @@ def accuracy(cells: Sequence[Json]) -> list[Block]:
     scorecards = [_scorecard(cell) for cell in cells]
     if len(cells) <= FEW_CELLS:
         return [Heading("Accuracy"), *scorecards, key]
-    return [Heading("Accuracy"), _overview(cells), key, *as_detail(scorecards)]
+    return [Heading("Accuracy"), _overview(cells), key, *scorecards]
 
 
 def decomposition(cells: Sequence[Json]) -> Iterator[Block]:
@@ -48,9 +48,12 @@ def decomposition(cells: Sequence[Json]) -> Iterator[Block]:
     for at, group in enumerate(batched(cells[: charts.MAX_PANELS], _PANELS, strict=False)):
         name, draw = "decomposition" + (f"-{at + 1}" if at else ""), partial(charts.decomposition, group)
         size = min(7.5, 1.8 + 2.6 * len(group)), 0.6 + 2.2 * math.ceil(len(group) / charts.PANELS_ACROSS)
-        yield Figure(name, "Length, mask and total, with 95% intervals", draw, size)
+        yield Figure(
+            name, "Length, mask and total, with 95% intervals", draw, size, about=charts.about(group)
+        )
     size = 7.5, 1.3 + 0.42 * len(cells)
-    yield Figure("forest", "Every cell on one scale, with 95% intervals", partial(charts.forest, cells), size)
+    caption, draw = "Every cell on one scale, with 95% intervals", partial(charts.forest, cells)
+    yield Figure("forest", caption, draw, size, about=charts.about(cells), detail=True)
     tests = [[name, kind, *(p_value(each["p_holm"]) for each in deltas)] for name, kind, deltas in every]
     caption = "P-values against no change, with Holm's correction across cells"
     yield Table(["cell", "items", *DELTAS], tests, caption, labels=2, detail=True)
@@ -91,7 +94,7 @@ def _scorecard(cell: Json) -> Table:
         rows.append([f"rule: {label.format(word=cell['abstain_word'])}", *figures])
     columns = ["condition", *(f"{kind} (n={cell[kind]['n']:,})" for kind in _MEASURED)]
     seeds = f", over {count(cell['seeds'], 'seed')}" if cell["seeds"] > 1 else ""
-    return Table(columns, rows, f"{cell['name']}, in percent{seeds}", folded=True)
+    return Table(columns, rows, f"{cell['name']}, in percent{seeds}")
 
 
 def _overview(cells: Sequence[Json]) -> Table:

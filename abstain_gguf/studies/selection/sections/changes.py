@@ -30,8 +30,10 @@ def repairs(report: Json) -> Iterator[Block]:
     key = "A repair is sorted by what the baseline wrote: the right answer in a refused form, no answer,"
     yield Sentence(f"{key} several tools, or a wrong answer that the enum changed.", "note")
     for name in ran:
-        draw = partial(charts.repair_flow, report, name)
-        yield Figure(f"repair-flow-{name}", f"From {name} to constrained", draw, (7.5, 2.9), detail=True)
+        draw, about = partial(charts.repair_flow, report, name), charts.about(_pooled(report))
+        yield Figure(
+            f"repair-flow-{name}", f"From {name} to constrained", draw, (7.5, 2.9), about=about, detail=True
+        )
     rows = [[kind, name, *amounts(*report["breakages"][name][kind].values())] for kind, name in cases]
     headings = ["items", "against", "broken", *(name.replace("_", " ") for name in BREAKAGES)]
     yield Table(headings, rows, "Breakages, by what the enum said instead", labels=2, detail=True)
@@ -60,7 +62,9 @@ def penalty(report: Json) -> Iterator[Block]:
     caption += ". The fit gives each item its own cell's level and slope" if others and curve["fit"] else ""
     draw = partial(charts.penalties, {"all pooled cells" if others else name: curve})
     yield Heading("Penalty against masked mass")
-    yield Figure("penalty", caption, draw, sketch=partial(penalty_sketch, curve))
+    yield Figure(
+        "penalty", caption, draw, sketch=partial(penalty_sketch, curve), about=charts.about(_pooled(report))
+    )
     yield Sentence(f"{_fit(curve)} {_top_token(curve['top_token'])}")
     bins = [[f"{it['from']:.2f} to {it['to']:.2f}", f"{it['n']:,}", delta(it)] for it in curve["bins"]]
     yield Table(["masked mass", "n", "penalty"], bins, "The bins", detail=True)
@@ -102,10 +106,17 @@ def _each_cell(report: Json) -> Iterator[Block]:
     yield from (Sentence(f"{name}: {it['reason']}.", "note") for name, it in curves.items() if "reason" in it)
     drawn = dict(list(curves.items())[: charts.MAX_PANELS])
     size = 7.5, 0.8 + 2 * math.ceil(len(drawn) / charts.PANELS_ACROSS)
-    yield Figure("penalty-by-cell", "The penalty in each cell", partial(charts.penalties, drawn), size)
+    about = charts.about([cell for cell in report["cells"] if cell["name"] in drawn])
+    yield Figure(
+        "penalty-by-cell", "The penalty in each cell", partial(charts.penalties, drawn), size, about=about
+    )
+
+
+def _pooled(report: Json) -> list[Json]:
+    return [cell for cell in report["cells"] if cell["name"] in report["pool"]["cells"]]
 
 
 def _over(report: Json) -> str:
-    pooled = [cell for cell in report["cells"] if cell["name"] in report["pool"]["cells"]]
+    pooled = _pooled(report)
     scope = f", over {count(len(pooled), 'cell')}" if len(pooled) > 1 else f", in {pooled[0]['name']}"
     return scope * (len(report["cells"]) > 1) + (", counting each seed" if pooled[0]["seeds"] > 1 else "")

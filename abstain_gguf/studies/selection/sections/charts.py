@@ -10,6 +10,7 @@ lazy from matplotlib.axes import Axes
 lazy from matplotlib.figure import Figure
 
 from abstain_gguf.core import Json
+from abstain_gguf.report.document import listed
 from abstain_gguf.report.numbers import number, signed
 from abstain_gguf.report.text import printable
 from abstain_gguf.studies.selection.analysis.repairs import REPAIRS
@@ -24,6 +25,14 @@ _INK, _GREY = "#333333", "#b8bec4"
 _DELTAS = {"length": (_ORANGE, "s"), "mask": (_BLUE, "^"), "total": (_INK, "o")}
 _REPAIR_COLOURS = dict(zip(REPAIRS, (_PINK, _BLUE, _SKY, _GREEN), strict=True))
 _TITLES = {"abstain": "Abstain items: no tool fits", "call": "Call items: a tool fits"}
+
+
+def about(cells: Sequence[Json]) -> str:
+    """What a chart of these cells is of."""
+    models, suites, langs = (
+        listed([*dict.fromkeys(it[key] for it in cells)]) for key in ("model", "suite", "lang")
+    )
+    return f"Model: {models}. Suite: {suites}. Language: {langs}."
 
 
 def decomposition(cells: Sequence[Json], figure: Figure) -> None:

@@ -14,14 +14,14 @@ _NAMED = 4  # cells in one sentence
 
 def cautions(report: Json) -> list[Sentence]:
     """What a reader must know before trusting any figure."""
-    cells = report["cells"]
-    collapsed = [cell for cell in cells if cell["collapsed"]]
+    collapsed = [cell for cell in report["cells"] if cell["collapsed"]]
     texts = list(map(_collapse, collapsed[:_NAMED]))
     if collapsed[_NAMED:]:
         texts.append(
             f"Conditions have also collapsed in {listed([cell['name'] for cell in collapsed[_NAMED:]])}."
         )
-    if left_out := [f"{each['cell']} ({each['reason']})" for each in report["pool"]["left_out"]]:
+    apart = (each for each in report["pool"]["left_out"] if not each.get("swept"))
+    if left_out := [f"{each['cell']} ({each['reason']})" for each in apart]:
         texts.append(
             f"Left out of the pooled repairs, breakpoint, language tests and claims: {listed(left_out)}."
         )
@@ -85,7 +85,7 @@ def _collapse(cell: Json) -> str:
         clauses.append(f"under {listed(list(shares))}, {span}% of answers {habit}")
     return (
         f"{cell['name']} has collapsed, whether or not a tool fits: {'; '.join(clauses)}. "
-        "Judge it by pair accuracy."
+        "Its accuracy on one kind of item shows no judgement."
     )
 
 

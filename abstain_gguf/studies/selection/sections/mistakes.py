@@ -13,32 +13,39 @@ _ROWS = 20  # the JSON report has them all
 
 
 def mistakes(cells: Sequence[Json]) -> list[Block]:
-    """False calls, confusions and gold position for each cell. They matter most on users' own tools."""
+    """The tools that each cell's mistakes gather on. They matter most on users' own tools."""
     found: list[Block] = []
     for cell in cells:
         if tables := [block for block in _tables(cell) if getattr(block, "rows", True)]:
             found += [Heading(cell["name"], level=2), *tables] if len(cells) > 1 else tables
-    found = [Heading("Mistakes"), *found] if found else []
+    key = Sentence(
+        "Counts of answers, by condition. The cure is often to reword a tool's description, so that it says what "
+        "sets the tool apart.",
+        "note",
+    )
+    found = [Heading("Where it goes wrong"), key, *found] if found else []
     own = len(cells) <= FEW_CELLS and all(cell["suite"] not in READERS for cell in cells)
     return found if own else as_detail(found)
 
 
 def _tables(cell: Json) -> Iterator[Block]:
-    word, ran = cell["abstain_word"], cell["conditions"]
-    rows = [[it["tool"], *amounts(it["offered"], *it["calls"].values())] for it in cell["false_calls"]]
-    yield _top(["tool", "offered", *ran], rows, "Tools that attract false calls on abstain items", 1)
-    rows = []
-    for each in cell["confusion"]:
-        answer = each["tool"] or (word if each["reading"] == "abstain" else f"({each['reading']})")
-        rows.append([each["gold"] or word, answer, *amounts(each["items"], *each["count"].values())])
-    yield _top(["gold", "answer", "of", *ran], rows, "Confusion table of the commonest wrong answers", 2)
+    ran = cell["conditions"]
+    rows = [
+        [it["tool"], it["in_place_of"] or "(no tool)", *amounts(it["offered"], *it["calls"].values())]
+        for it in cell["false_calls"]
+    ]
+    yield _top(["tool", "mostly in place of", "offered", *ran], rows, "Tools that draw false calls", 2)
+    wrong = [(it, amounts(it["items"], *it["count"].values())) for it in cell["confusion"] if it["gold"]]
+    rows = [[it["gold"], it["tool"], *counts] for it, counts in wrong if it["tool"]]
+    yield _top(["right tool", "called instead", "of", *ran], rows, "Pairs of tools that get confused", 2)
+    rows = [[it["gold"], *counts] for it, counts in wrong if it["reading"] == "abstain"]
+    yield _top(["tool", "of", *ran], rows, "Tools that fit and are not called", 1)
     rows = []
     for each in cell["positions"]:
         span = " to ".join(dict.fromkeys(str(each[end]) for end in ("from", "to")))
         rows.append([span, f"{each['n']:,}", *map(number, each["accuracy"].values())])
-    yield Table(
-        ["position", "n", *ran], rows, "Accuracy by the gold tool's position, in percent", detail=True
-    )
+    caption = f"Accuracy by the right tool's position in the list, in percent: {cell['name']}"
+    yield Table(["position", "n", *ran], rows, caption, detail=True)
     if several := cell["several_right"]:
         yield Sentence(
             f"On {count(several, 'item')} several tools are right, and any of them counts.", "note"

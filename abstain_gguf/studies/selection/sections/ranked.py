@@ -8,10 +8,11 @@ from typing import Any
 lazy import matplotlib.figure
 
 from abstain_gguf.core import Json
-from abstain_gguf.report.document import Block, Figure, Heading, Sentence, Table, as_detail
+from abstain_gguf.report.document import Block, Figure, Heading, Sentence, Table
 from abstain_gguf.report.numbers import MISSING, delta, interval, number, rate
 from abstain_gguf.studies.selection.analysis.calibration import NEGATIVES
 from abstain_gguf.studies.selection.rows import KINDS
+from abstain_gguf.studies.selection.sections.charts import about
 
 _KEY = (
     "`ranked` takes the likeliest whole label. Missed is the share of items on which the enum, token by "
@@ -23,12 +24,13 @@ _MARKERS = "osD^vP"
 
 
 def blocks(cells: Sequence[Json]) -> Iterator[Block]:
-    """A table for all cells that have label probabilities, and each one's curve as detail."""
-    if not (ranked := {cell["name"]: cell["ranked"] for cell in cells if cell.get("ranked")}):
+    """A table for all cells that have label probabilities, and each one's curve."""
+    if not (ranked := [cell for cell in cells if cell["ranked"]]):
         return
     yield Heading("Whole-label probabilities")
-    rows, gains, curves = [], [], []
-    for name, each in ranked.items():
+    rows, gains, curves = [], [], list[Block]()
+    for cell in ranked:
+        name, each = cell["name"], cell["ranked"]
         if reason := each.get("reason"):
             yield Sentence(f"The label probabilities of {name} are left out: {reason}.", "warning")
             continue
@@ -37,7 +39,7 @@ def blocks(cells: Sequence[Json]) -> Iterator[Block]:
         rows.append([name, *accuracies, rate(each["masking_missed"]), area])
         if gain := each["against_enum"]:
             gains.append([name, delta(gain["abstain"]), delta(gain["call"]), number(each["largest_cut"], 4)])
-        curves += as_detail(_boundary(name, each, len(rows)) if each["curve"] else ())
+        curves += _boundary(cell, len(rows)) if each["curve"] else ()
     yield Table(["cell", *KINDS, "missed", "AUROC"], rows, "Accuracy of `ranked`, in percent")
     yield from [Sentence(_KEY, "note")] if rows else ()
     caption = "`ranked` less `constrained` in points, and the most probability that any item left unscored"
@@ -45,15 +47,17 @@ def blocks(cells: Sequence[Json]) -> Iterator[Block]:
     yield from curves
 
 
-def _boundary(name: str, ranked: Json, index: int) -> Iterator[Block]:
-    yield Heading(f"False calls against right calls: {name}", level=2)
+def _boundary(cell: Json, index: int) -> Iterator[Block]:
+    ranked, router = cell["ranked"], cell["recommendation"]["router"]
+    yield Heading(f"False calls against right calls: {cell['name']}", level=2)
     caption = "Each point of the curve is a threshold on P(None). Up and to the left is better."
-    yield Figure(f"calls-{index}", caption, partial(_draw, ranked), size=(6.0, 3.6))
+    yield Figure(f"calls-{index}", caption, partial(_draw, ranked), size=(6.0, 3.6), about=about([cell]))
     marks = [[condition, *map(number, mark.values())] for condition, mark in ranked["marks"].items()]
     caption = "Percent. On the curve: the right calls of a threshold with no more false calls, in hindsight"
     yield Table(["condition", "false calls", "right calls", "on the curve"], marks, caption)
-    if ranked["calibration"]["threshold"] is not None:
-        yield held_out_table(ranked["calibration"])
+    if router and router["fault"] != "too_few":
+        yield Sentence(f"The router's decider is `{router['decider']}`.")
+        yield held_out_table(router["calibration"])
 
 
 def _draw(ranked: Json, figure: matplotlib.figure.Figure) -> None:
