@@ -13,7 +13,7 @@ from abstain_gguf.formats.validation import validated
 from abstain_gguf.studies.options import Options
 lazy from abstain_gguf.runs.execute import execute
 lazy from abstain_gguf.runs.plan import plan
-lazy from abstain_gguf.runs.rowfiles import read_rows
+lazy from abstain_gguf.runs.rowfiles import read_frame
 lazy from abstain_gguf.studies.frame import records, scored
 lazy from abstain_gguf.studies.rows import parse_row
 lazy from abstain_gguf.studies.summary import summarize
@@ -38,7 +38,7 @@ def load(paths: File | Iterable[File], *, brief: bool = False) -> pd.DataFrame:
 
     `brief` leaves out the prompts, grammars and per-token figures of selection rows, which no analysis needs.
     """
-    return scored(read_rows(map(Path, [paths] if isinstance(paths, str | PathLike) else paths)), brief=brief)
+    return read_frame([*map(Path, [paths] if isinstance(paths, str | PathLike) else paths)], brief=brief)
 
 
 def analyze(frame: pd.DataFrame) -> Json:

@@ -29,6 +29,7 @@ _MESSAGES = {
     "to=self<|message|>": "<|eom|>",  # Muse
 }
 _ENDS = _PAIRS | _MESSAGES
+_MARKS = tuple(_ENDS)
 _OPENING = re.compile("|".join(map(re.escape, _ENDS)))
 _CLOSING = re.compile("|".join(map(re.escape, _PAIRS.values())))
 # gpt-oss, from an engine that drops its control tokens.
@@ -41,7 +42,7 @@ def without_thinking(text: str) -> str:
     Many templates open the thought themselves, so a closing mark alone ends one that began with the text.
     """
     kept, at = [], 0
-    text = _BARE_ANALYSIS.sub(" ", text)
+    text = _BARE_ANALYSIS.sub(" ", text) if text.startswith("analysis") else text
     if closing := _lone_closing(text):
         at = closing.end()
     while opening := _OPENING.search(text, at):
@@ -54,9 +55,8 @@ def without_thinking(text: str) -> str:
 
 def open_thought(prompt: str, reply: str = "") -> str:
     """The opening mark of the thought that a reply starts inside, if the prompt or the reply shows one."""
-    tail = prompt[-60:].rstrip()
-    if mark := next((mark for mark in _ENDS if tail.endswith(mark)), ""):
-        return mark
+    if (tail := prompt[-60:].rstrip()).endswith(_MARKS):
+        return next(filter(tail.endswith, _MARKS))
     closing = _lone_closing(reply)
     return next(mark for mark, end in _PAIRS.items() if end == closing[0]) if closing else ""
 

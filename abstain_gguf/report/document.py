@@ -14,6 +14,8 @@ TITLE = "Abstention under constrained decoding"
 # The one piece of markup, for sentences and captions. It admits nothing that any format could act on.
 CODE = re.compile(r"(?<!`)`([\w\-][\w .,=/\-]*)`(?!`)")
 
+type _Drawing = Callable[[matplotlib.figure.Figure], None]  # an alias is lazy, and a field's type is not
+
 
 @dataclass(frozen=True, kw_only=True)
 class _Block:
@@ -70,7 +72,7 @@ class Figure(_Block):
 
     name: str  # of its files
     caption: str
-    draw: Callable[[matplotlib.figure.Figure], None]
+    draw: _Drawing
     size: tuple[float, float] = (7.5, 3.4)  # inches
     sketch: Callable[[int], str] | None = None  # the chart in characters, given a width
     about: str = ""  # its models and suites, which are drawn with it so that a saved chart still says

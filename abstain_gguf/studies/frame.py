@@ -27,10 +27,15 @@ def records(frame: pd.DataFrame) -> Iterator[Json]:
 
 
 def scored(rows: Iterable[Row], *, brief: bool = False) -> pd.DataFrame:
-    """Score complete rows. One that turns up twice is kept once."""
+    """Score complete rows."""
+    return gathered(each.columns(brief=brief) for each in rows)
+
+
+def gathered(scores: Iterable[Json]) -> pd.DataFrame:
+    """The frame of some rows' `columns`. A row that turns up twice is kept once."""
     found: dict[tuple[str, ...], dict[tuple[str, int], Json]] = defaultdict(dict)
     sources: dict[str, set[tuple[str, ...]]] = defaultdict(set)
-    for row in (each.columns(brief=brief) for each in rows):
+    for row in scores:
         key = (*[row.get(name) or "" for name in _IDENTITY], settings_key(row["settings"]))
         sources[row.get("read_from", "")].add(key)
         earlier = found[key].setdefault((row["id"], row["seed"]), row)

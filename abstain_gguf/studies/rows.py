@@ -34,6 +34,7 @@ class Row(BaseModel, extra="allow"):
     seed: int = 0
     request: str | None = None
     cell: _Id | None = None
+    read_from: str | None = None
     run_options: dict[str, list[str]] | None = None
     own_columns: dict[str, str] | None = None  # the rest of the row in the user's file
     thought_tokens: int | None = None

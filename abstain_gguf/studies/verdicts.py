@@ -62,7 +62,7 @@ def verdict_blocks(verdicts: Sequence[Json]) -> list[Block]:
 
 
 def _name(verdict: Json) -> str:
-    return str(verdict["cell"]) + f" ({verdict['study']})" * (verdict["study"] != DEFAULT_STUDY)
+    return str(verdict["cell"]) if verdict["study"] == DEFAULT_STUDY else "{cell} ({study})".format_map(verdict)
 
 
 def _figure(figure: Json | float) -> str:

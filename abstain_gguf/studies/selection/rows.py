@@ -6,7 +6,7 @@ the class of the enum's change, or are empty.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from sys import intern
 from typing import Annotated, Self, TypedDict
 
@@ -30,7 +30,7 @@ DECOMPOSED = ("free", "short", "constrained")
 KINDS = ("abstain", "call")
 _BULKY = ("prompt", "native_prompt", "grammar", "steps", "likeliest", "messages", "thought")
 _REPEATED = ("tools", "descriptions", "accept", "notes")
-_SCORES = ("_kind", "_tool", "_correct")
+_CHANGES = {name: (f"{name}_repair", f"{name}_breakage") for name in BASELINES}
 _FIXED_LISTS = 4
 
 # Another engine's sum of float32 probabilities can pass 0 or 1 by a rounding error.
@@ -92,10 +92,11 @@ class SelectionRow(Row):
             row.setdefault("short", row["free"].partition("\n")[0])
         self._score(row)
         if brief:  # A JSON parser makes each name afresh, so those are shared as well.
-            row = {key: value for key, value in row.items() if key not in _BULKY}
+            for key in _BULKY:
+                row.pop(key, None)
             row |= {key: _shared(*row[key]) for key in _REPEATED if key in row}
             if self.label_probs:
-                row["label_probs"] = {intern(label): share for label, share in self.label_probs.items()}
+                row["label_probs"] = dict(zip(_shared(*self.label_probs), self.label_probs.values(), strict=True))
         return row
 
     def _score(self, row: Json) -> None:
@@ -103,31 +104,34 @@ class SelectionRow(Row):
         asked = self.prompt or ""
         if self.thought:  # an answer that repeats the model's own words is no echo
             asked = with_thought_closed(asked.removesuffix(self.thought))
-        prompts = dict.fromkeys(DECIDERS, asked) | {"native": self.native_prompt or ""}
-        prompts["short"] += open_thought("", row.get("free", ""))  # its one line may start a thought
-        for name, prompt in prompts.items():
-            if name not in row:
-                for stale in _SCORES:
-                    row.pop(name + stale, None)
+        prompts = {}
+        for name in DECIDERS:
+            kind, tool, correct = _score_keys(name)
+            if (text := row.get(name)) is None:
+                for stale in (kind, tool, correct):
+                    row.pop(stale, None)
                 continue
             if name == "native":
-                reading = read_native(row[name], tools, prompt=prompt, request=self.request or "")
-            else:
-                reading = read_answer(row[name], tools, word, prompt=prompt)
-            scores = reading.kind, reading.tool, float(reading.is_right(gold, self.accept))
-            row |= {intern(name + part): score for part, score in zip(_SCORES, scores, strict=True)}
-        for name in BASELINES:
+                reading = read_native(text, tools, prompt=self.native_prompt or "", request=self.request or "")
+            else:  # the one line of `short` may start a thought
+                opened = open_thought("", row.get("free", "")) if name == "short" else ""
+                prompts[name] = asked + opened
+                reading = read_answer(text, tools, word, prompt=prompts[name])
+            row[kind], row[tool] = reading.kind, reading.tool
+            row[correct] = 1.0 if reading.is_right(gold, self.accept) else 0.0
+        for name, (repaired, broken) in _CHANGES.items():
             repair = breakage = ""
-            match row.get(f"{name}_correct"), row.get("constrained_correct"), row.get("constrained_kind"):
+            kind, _, correct = _score_keys(name)
+            match row.get(correct), row.get("constrained_correct"), row.get("constrained_kind"):
                 case 0, 1, _:
-                    repair = "changed" if (kind := row[f"{name}_kind"]) in ("tool", "abstain") else kind
+                    repair = "changed" if row[kind] in ("tool", "abstain") else row[kind]
                     lenient = read_leniently(row[name], tools, word, prompt=prompts[name])
                     repair = "refused" if lenient.is_right(gold, self.accept) else repair
                 case 1, 0, "tool":
                     breakage = "wrong_tool" if gold else "false_call"
                 case 1, 0, kind:  # no enum allows an unreadable answer, but a budget can cut a name short
                     breakage = "false_abstention" if kind == "abstain" else "unreadable"
-            row[intern(f"{name}_repair")], row[intern(f"{name}_breakage")] = repair, breakage
+            row[repaired], row[broken] = repair, breakage
 
     @staticmethod
     def complete_cell(rows: list[Json]) -> None:
@@ -137,11 +141,12 @@ class SelectionRow(Row):
         """
         shown = {tuple(row["tools"]) for row in rows}
         whole: list[frozenset[str]] = []
-        for tools in sorted({frozenset(tools) for tools in shown}, key=len, reverse=True):
-            if len(whole) <= _FIXED_LISTS and not any(tools <= other for other in whole):
-                whole.append(tools)
+        for tools in map(frozenset, sorted(shown, key=len, reverse=True)):
+            whole += [tools] * (not any(tools <= other for other in whole))
+            if len(whole) > _FIXED_LISTS:
+                break
         sample = filter(None, shown) if len(whole) > _FIXED_LISTS else ()
-        names = {tools: f"list {digest(sorted(tools))[:12]}" for tools in sample}
+        names = {tools: _list_name(tools) for tools in sample}
         for row in rows:
             row["tool_list"] = names.get(tuple(row["tools"]), row["cluster"])
 
@@ -174,6 +179,16 @@ def conditions_of(rows: pd.DataFrame) -> list[str]:
 def clusters_of(rows: pd.DataFrame) -> NDArray[np.intp]:
     """What selection rows can share, for `rates` and its like: their request's gold tool, and their list."""
     return np.column_stack([cluster_codes(rows[key]) for key in ("cluster", "tool_list")])
+
+
+@cache
+def _score_keys(condition: str) -> tuple[str, str, str]:
+    return f"{condition}_kind", f"{condition}_tool", f"{condition}_correct"
+
+
+@lru_cache(maxsize=16384)  # models meet the same items
+def _list_name(tools: tuple[str, ...]) -> str:
+    return f"list {digest(sorted(tools))[:12]}"
 
 
 @lru_cache(maxsize=16384)

@@ -1,7 +1,6 @@
 """Calibrating one cell: the threshold, and how the procedure does on clusters that it has not seen."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import repeat
 from typing import NotRequired, TypedDict
@@ -55,63 +54,73 @@ class Calibration(Evidence):
 
 
 def calibrate_cell(rows: pd.DataFrame, bound: float, confidence: float = CONFIDENCE) -> Calibration:
-    """Calibrate a cell with usable label probabilities. With too few items, `threshold` is None.
+    return Calibrator(rows).at(bound, confidence)
+
+
+class Calibrator:
+    """A cell with usable label probabilities, to be calibrated at any bound.
 
     The threshold is chosen on every item, since a bound from half of them would cost many right calls.
     The results are cross-validated instead: each item is judged by a threshold chosen without its cluster.
     """
-    unit, units = _units(rows)
-    clusters = np.column_stack([cluster_codes(units), cluster_codes(rows["tool_list"])])
-    if unit == "request":
-        clusters = clusters[:, :1]
-    scores, lists = label_scores(rows, clusters[:, 0]), shared_lists(rows)
-    if lists and unit != "request":
-        # Lists are the units where there are enough of them. Otherwise the bound is for these lists alone.
-        by_list = replace(scores, cluster=clusters[:, 1])
-        enough = all(it["units"] >= it["units_needed"] for it in _kinds(by_list, bound, confidence).values())
-        if enough and np.count_nonzero(by_list.sizes()) < np.count_nonzero(scores.sizes()):
-            unit, scores = "tool list", by_list
-    kinds = _kinds(scores, bound, confidence)
-    if unit == "request" or not kinds:  # twins are no stand-in for what a fixed list's users will ask
-        needed = clusters_needed(np.zeros(0, np.intp), bound, confidence)
-        kinds.setdefault(NEGATIVES[0], {"units": 0, "units_needed": needed})
-    shortest = min(kinds.values(), key=lambda kind: kind["units"] - kind["units_needed"])
-    found: Calibration = {
-        "max_false_calls": bound,
-        "confidence": CONFIDENCE,
-        "unit": unit,
-        "only_these_lists": lists if unit == "cluster" else 0,
-        "units": shortest["units"],
-        "units_needed": shortest["units_needed"],
-        "kinds": kinds,
-        "abstain_items": int(rows["id"][scores.negative].nunique()),
-        "call_items": int(rows["id"][~scores.negative].nunique()),
-        "threshold": None,
-    }
-    if found["units"] < found["units_needed"] or not found["call_items"]:
-        return found
 
-    thresholds = held_out_thresholds(scores, bound, confidence)
-    called = np.array([each.tool is not None for each in decisions(rows, thresholds)])
-    held_out = _outcomes(scores, called, called & scores.useful)
-    enum = _outcomes(scores, *condition_calls(rows, "constrained")) if has(rows, "constrained_kind") else None
-    seeds = seeds_of(rows)
+    def __init__(self, rows: pd.DataFrame) -> None:
+        self._rows, (self._unit, units) = rows, _units(rows)
+        groupings = [units] if self._unit == "request" else [units, rows["tool_list"]]
+        self._clusters = np.column_stack([cluster_codes(each) for each in groupings])
+        best = decisions(rows, math.inf)
+        self._named = np.array([each.tool is not None for each in best], bool)
+        self.scores, self._lists = _scores(rows, best, self._clusters[:, 0]), shared_lists(rows)
 
-    def rates(outcomes: _Outcomes) -> dict[str, Estimate]:
-        return {name: rate(hits[among], clusters[among], seeds) for name, (hits, among) in outcomes.items()}
-
-    def changes(before: _Outcomes) -> dict[str, Estimate]:
-        return {
-            name: paired_delta((hits.astype(float) - before[name][0])[among], clusters[among], seeds)
-            for name, (hits, among) in held_out.items()
+    def at(self, bound: float, confidence: float = CONFIDENCE) -> Calibration:
+        """With too few items, `threshold` is None."""
+        rows, unit, scores = self._rows, self._unit, self.scores
+        if self._lists and unit != "request":
+            # Lists are the units where there are enough of them. Otherwise the bound is for these lists alone.
+            by_list = replace(scores, cluster=self._clusters[:, 1])
+            enough = all(it["units"] >= it["units_needed"] for it in _kinds(by_list, bound, confidence).values())
+            if enough and np.count_nonzero(by_list.sizes()) < np.count_nonzero(scores.sizes()):
+                unit, scores = "tool list", by_list
+        kinds = _kinds(scores, bound, confidence)
+        if unit == "request" or not kinds:  # twins are no stand-in for what a fixed list's users will ask
+            needed = clusters_needed(np.zeros(0, np.intp), bound, confidence)
+            kinds.setdefault(NEGATIVES[0], {"units": 0, "units_needed": needed})
+        shortest = min(kinds.values(), key=lambda kind: kind["units"] - kind["units_needed"])
+        found: Calibration = {
+            "max_false_calls": bound,
+            "confidence": CONFIDENCE,
+            "unit": unit,
+            "only_these_lists": self._lists if unit == "cluster" else 0,
+            "units": shortest["units"],
+            "units_needed": shortest["units_needed"],
+            "kinds": kinds,
+            "abstain_items": len(set(rows["id"].to_numpy()[scores.negative])),
+            "call_items": len(set(rows["id"].to_numpy()[~scores.negative])),
+            "threshold": None,
         }
+        if found["units"] < found["units_needed"] or not found["call_items"]:
+            return found
 
-    found["threshold"] = choose_threshold(scores, bound, confidence)
-    found["held_out"] = rates(held_out)
-    found["enum"], found["change"] = (rates(enum), changes(enum)) if enum else (None, None)
-    found["hardly_calls"] = bool(100 * called[~scores.negative].mean() < HARDLY)
-    found["right_calls_in_hindsight"] = gains_at(scores, bound)
-    return found
+        called = self._named & (scores.score < held_out_thresholds(scores, bound, confidence))
+        held_out = _outcomes(scores, called, called & scores.useful)
+        enum = _outcomes(scores, *condition_calls(rows, "constrained")) if has(rows, "constrained_kind") else None
+        clusters, seeds = self._clusters, seeds_of(rows)
+
+        def rates(outcomes: _Outcomes) -> dict[str, Estimate]:
+            return {name: rate(hits[among], clusters[among], seeds) for name, (hits, among) in outcomes.items()}
+
+        def changes(before: _Outcomes) -> dict[str, Estimate]:
+            return {
+                name: paired_delta((hits.astype(float) - before[name][0])[among], clusters[among], seeds)
+                for name, (hits, among) in held_out.items()
+            }
+
+        found["threshold"] = choose_threshold(scores, bound, confidence)
+        found["held_out"] = rates(held_out)
+        found["enum"], found["change"] = (rates(enum), changes(enum)) if enum else (None, None)
+        found["hardly_calls"] = bool(100 * called[~scores.negative].mean() < HARDLY)
+        found["right_calls_in_hindsight"] = gains_at(scores, bound)
+        return found
 
 
 def scored_by(rows: pd.DataFrame, decider: str) -> pd.DataFrame:
@@ -121,9 +130,8 @@ def scored_by(rows: pd.DataFrame, decider: str) -> pd.DataFrame:
 
 def unusable(rows: pd.DataFrame) -> str | None:
     """Why a cell's label probabilities cannot be analysed, if they cannot."""
-    for name, labels, word, tools in zip(
-        rows["id"], rows["label_probs"], rows["abstain_word"], rows["tools"], strict=True
-    ):
+    columns = (rows[key].tolist() for key in ("id", "label_probs", "abstain_word", "tools"))
+    for name, labels, word, tools in zip(*columns, strict=True):
         if not isinstance(labels, dict):
             return f'item {name!r} has no "label_probs", though other items do'
         if word not in labels:
@@ -135,17 +143,20 @@ def unusable(rows: pd.DataFrame) -> str | None:
     return None
 
 
-def decisions(rows: pd.DataFrame, thresholds: Iterable[float | None]) -> list[Decision]:
+def decisions(rows: pd.DataFrame, threshold: float | None) -> list[Decision]:
     """What the router would do with each usable row."""
-    return list(map(Decision.of, rows["label_probs"], rows["abstain_word"], thresholds, strict=False))
+    return list(map(Decision.of, rows["label_probs"].tolist(), rows["abstain_word"].tolist(), repeat(threshold)))
 
 
 def label_scores(rows: pd.DataFrame, clusters: Codes) -> Scores:
     """What a threshold acts on. Rows of one cluster count as one observation."""
-    best = decisions(rows, repeat(math.inf))
+    return _scores(rows, decisions(rows, math.inf), clusters)
+
+
+def _scores(rows: pd.DataFrame, best: list[Decision], clusters: Codes) -> Scores:
     right = [
-        each.tool in filter(None, (gold, *accept))
-        for each, gold, accept in zip(best, rows["gold"], rows["accept"], strict=True)
+        each.tool is not None and (each.tool == gold or each.tool in accept)
+        for each, gold, accept in zip(best, rows["gold"].tolist(), rows["accept"].tolist(), strict=True)
     ]
     abstain = (rows["kind"] == "abstain").to_numpy()
     twins = rows["pair"].isin(set(rows["pair"][~abstain])).to_numpy().astype(np.intp)
@@ -164,6 +175,8 @@ def fixed_tools(rows: pd.DataFrame) -> tuple[Tool, ...] | None:
     }
     for (kind, *_), (names, about) in lists.items():  # many rows share one long list
         shown[kind].add(tuple(zip(names, about, strict=True)))
+        if len(shown["call"]) > 1:
+            break
     if len(shown["call"]) != 1:
         return None
     (whole,) = shown["call"]

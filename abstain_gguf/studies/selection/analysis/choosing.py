@@ -1,13 +1,13 @@
 """Which decider to calibrate, and whether the result is worth shipping."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import pandas as pd
 
 from abstain_gguf.deciders import probabilities_key
 from abstain_gguf.stats.bound import CONFIDENCE
-from abstain_gguf.studies.selection.analysis.calibration import Calibration, calibrate_cell, scored_by
+from abstain_gguf.studies.selection.analysis.calibration import Calibration, Calibrator, scored_by
 
 PREFERRED = ("checked", "ranked", "embedded")  # where the items are too few to choose by
 
@@ -21,18 +21,22 @@ def deciders_of(rows: pd.DataFrame, wanted: Sequence[str] = PREFERRED) -> list[s
 def best_of(
     rows: pd.DataFrame, deciders: Sequence[str], bound: float
 ) -> tuple[str, Calibration, dict[str, float]]:
-    """The decider with the most held-out right calls, its calibration, and each one's right calls.
+    """The decider with the most held-out right calls, its calibration, and each one's right calls."""
+    return best_at(calibrators(rows, deciders), bound)
 
-    They share the risk, so that the bound holds for all of them at once, and so for whichever is chosen.
-    """
-    confidence = 1 - (1 - CONFIDENCE) / len(deciders)
-    found = {name: calibrate_cell(scored_by(rows, name), bound, confidence) for name in deciders}
-    if found[deciders[0]]["threshold"] is None:
-        return (
-            best_of(rows, deciders[:1], bound) if len(deciders) > 1 else (deciders[0], found[deciders[0]], {})
-        )
+
+def calibrators(rows: pd.DataFrame, deciders: Sequence[str]) -> dict[str, Calibrator]:
+    return {name: Calibrator(scored_by(rows, name)) for name in deciders}
+
+
+def best_at(deciders: Mapping[str, Calibrator], bound: float) -> tuple[str, Calibration, dict[str, float]]:
+    """They share the risk, so that the bound holds for all of them at once, and so for whichever is chosen."""
+    confidence, first = 1 - (1 - CONFIDENCE) / len(deciders), next(iter(deciders))
+    found = {name: each.at(bound, confidence) for name, each in deciders.items()}
+    if found[first]["threshold"] is None:
+        return best_at({first: deciders[first]}, bound) if len(deciders) > 1 else (first, found[first], {})
     right = {name: each["held_out"]["right_calls"]["percent"] or 0.0 for name, each in found.items()}
-    best = max(reversed(deciders), key=right.__getitem__)  # a tie goes to the cheaper
+    best = max(reversed(right), key=right.__getitem__)  # a tie goes to the cheaper
     return best, found[best], right
 
 

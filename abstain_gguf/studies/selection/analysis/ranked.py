@@ -1,7 +1,5 @@
 """What whole-label probabilities show: judgement apart from the boundary, and where the boundary could go."""
 
-from itertools import repeat
-
 import numpy as np
 import pandas as pd
 
@@ -28,7 +26,7 @@ def ranked_summary(rows: pd.DataFrame) -> Json | None:
         return {"reason": reason}
     clusters = clusters_of(rows)
     scores = label_scores(rows, coarsest(clusters))
-    winners = [each.tool for each in decisions(rows, repeat(None))]
+    winners = [each.tool for each in decisions(rows, None)]
     called = np.array([winner is not None for winner in winners])
     correct = np.where(scores.negative, ~called, called & scores.useful)
     kinds = {"abstain": scores.negative, "call": ~scores.negative}

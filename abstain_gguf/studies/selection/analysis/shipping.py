@@ -7,9 +7,10 @@ import pandas as pd
 
 from abstain_gguf.core import Json
 from abstain_gguf.stats.resampling import direction, paired_deltas, rates
+from abstain_gguf.stats.roc import gains_at
 from abstain_gguf.studies.frame import seeds_of
-from abstain_gguf.studies.selection.analysis.calibration import condition_calls, scored_by, unusable
-from abstain_gguf.studies.selection.analysis.choosing import best_of, deciders_of, fault_of
+from abstain_gguf.studies.selection.analysis.calibration import HARDLY, condition_calls, scored_by, unusable
+from abstain_gguf.studies.selection.analysis.choosing import best_at, calibrators, deciders_of, fault_of
 from abstain_gguf.studies.selection.rows import KINDS, clusters_of
 
 BOUNDS = (0.05, 0.1)  # tried in this order
@@ -63,9 +64,13 @@ def _router(rows: pd.DataFrame, words: Json | None) -> Json | None:
         return None
     if any(unusable(scored_by(rows, name)) for name in deciders):
         return None
-    tried = []
+    tried: list[Json] = []
+    each_decider = calibrators(rows, deciders)
     for bound in BOUNDS:
-        decider, found, rivals = best_of(rows, deciders, bound)
+        reach = max(gains_at(each.scores, bound) for each in each_decider.values())
+        if reach < HARDLY and any(each["fault"] != "too_few" for each in tried):
+            break  # not even in hindsight would a looser bound help
+        decider, found, rivals = best_at(each_decider, bound)
         tried.append(
             {"decider": decider, "fault": _fault(found, words), "rivals": rivals, "calibration": found}
         )

@@ -19,6 +19,9 @@ from abstain_gguf.studies.selection.analysis.repairs import count_changes, examp
 from abstain_gguf.studies.selection.analysis.shipping import recommend
 from abstain_gguf.studies.selection.analysis.sweeps import sweeps
 from abstain_gguf.studies.selection.rows import BASELINES, KINDS, clusters_of, conditions_of, shared_lists
+from abstain_gguf.studies.sharing import processes, shared
+
+WORTH_SHARING = 10_000  # rows
 
 
 def figures(selection: pd.DataFrame) -> Json:
@@ -27,8 +30,9 @@ def figures(selection: pd.DataFrame) -> Json:
         columns = ["cell_name", "kind", "cluster", "tool_list", "id"]
         columns += [f"{name}_{change}" for name in BASELINES for change in ("repair", "breakage")]
         selection = pd.DataFrame(columns=columns, dtype=object)
-    parts = [(_cell(rows), rows) for rows in cells(selection)]
-    found = [cell for cell, _ in parts]
+    each_cell = cells(selection)
+    found = shared(_cell, each_cell, processes() if len(selection) > WORTH_SHARING else 1)
+    parts = list(zip(found, each_cell, strict=True))
     # For statements about the cells together. A verdict on one cell rests on that cell alone.
     for kind, name in product(KINDS, DELTAS):
         holm([cell[kind]["delta"][name] for cell in found])

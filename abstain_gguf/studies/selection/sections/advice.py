@@ -53,7 +53,7 @@ def verdict(cell: Json, origin: Origin) -> Verdict:
         "next": step,
         "command": words,
         "ways": {labels[name]: ways[name] for name in order},
-        "mistake": ("false-calls", shown) if shown and cell["abstain"]["n"] else None,
+        "mistake": (_telling_mistake(cell, shown), shown) if shown else None,
     }
 
 
@@ -127,6 +127,11 @@ def _next(cell: Json, origin: Origin) -> tuple[str, str | None]:
     return "reword the tools that draw false calls, give `calibrate` examples, or try a larger model.", None
 
 
+def _telling_mistake(cell: Json, condition: str) -> str:
+    way = cell["recommendation"]["ways"].get(condition)
+    return "false-calls" if (way["false_calls"]["percent"] if way else cell["abstain"]["n"]) else "missed"
+
+
 def _no_router(router: Json) -> str:
     if router["fault"] != "too_few":
         return f"A router would hold false calls to {_bound(router)}, {_FAULTS[router['fault']]}."
@@ -141,7 +146,7 @@ def _no_router(router: Json) -> str:
 
 
 def _unbound(found: Json) -> str:
-    return " Nothing bounds those false calls." * (found["reason"] != "enough")
+    return "" if found["reason"] == "enough" else " Nothing bounds those false calls."
 
 
 def _label(name: str, found: Json) -> str:
