@@ -36,6 +36,7 @@ class Sentence(_Block):
 
     text: str
     tone: Literal["plain", "verdict", "finding", "warning", "note"] = "plain"
+    lead: str = ""  # comes first, in bold
 
 
 @dataclass(frozen=True)

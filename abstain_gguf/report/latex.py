@@ -51,7 +51,7 @@ def _draw(block: Block) -> str:
         case Heading():
             return rf"\{'sub' * (block.level - 1)}section*{{{_escaped(block.text)}}}"
         case Sentence():
-            return _prose(block.text)
+            return rf"\textbf{{{_prose(block.lead)}}} " * bool(block.lead) + _prose(block.text)
         case Table():
             return _table(block) if block.rows else ""
         case Verbatim() | Command():

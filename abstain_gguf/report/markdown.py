@@ -50,7 +50,8 @@ def _draw(block: Block) -> str:
         case Heading():
             return f"{'#' * (block.level + 1)} {_escaped(block.text)}"
         case Sentence():
-            return {"finding": "- ", "warning": "- **Caution:** "}.get(block.tone, "") + _prose(block.text)
+            mark = {"finding": "- ", "warning": "- **Caution:** "}.get(block.tone, "")
+            return mark + f"**{_prose(block.lead)}** " * bool(block.lead) + _prose(block.text)
         case Table(rows=[]):
             return ""
         case Table():

@@ -72,7 +72,8 @@ def _draw(block: Block, width: int) -> RenderableType | None:
             item = Grid.grid(padding=(0, 1))
             item.add_column(no_wrap=True)
             item.add_column(overflow="fold")
-            item.add_row(_text(*_MARKS[block.tone]), _text(block.text))
+            lead = _text(f"{block.lead} " * bool(block.lead), "bold")
+            item.add_row(_text(*_MARKS[block.tone]), Text.assemble(lead, _text(block.text)))
             return item
         case Sentence():
             return _text(block.text, "dim" if block.tone == "note" else "")

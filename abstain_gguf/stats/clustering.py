@@ -11,8 +11,10 @@ type Codes = NDArray[np.intp]
 
 def cluster_codes(clusters: ArrayLike) -> Codes:
     """Number the clusters from 0 in sorted order, so that the order of rows changes nothing."""
-    codes: Codes = pd.factorize(np.asarray(clusters), sort=True)[0]
-    return codes
+    labels = np.asarray(clusters)
+    if labels.dtype == np.intp and labels.size and 0 <= labels.min() <= labels.max() < 16 * labels.size:
+        return np.asarray((np.cumsum(np.bincount(labels) > 0) - 1)[labels])  # the same, and much quicker
+    return np.asarray(pd.factorize(labels, sort=True)[0])
 
 
 def ways(clusters: ArrayLike) -> list[Codes]:

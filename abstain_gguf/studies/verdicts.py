@@ -20,7 +20,7 @@ class Verdict(TypedDict):
 
     ship: str | None  # a condition, `router`, or nothing
     merit: float  # of what is shipped. It orders the cells of one suite and language
-    sentences: list[str]  # the first is the verdict, and the second its figures
+    sentences: list[str]  # the first is the verdict, and the second its figures or reason
     next: str  # what to do now
     command: str | None  # which does it
     ways: dict[str, dict[str, Estimate | float]]  # each thing that could be shipped, with its figures
@@ -68,15 +68,21 @@ def _name(verdict: Json) -> str:
 def _figure(figure: Json | float) -> str:
     if not isinstance(figure, dict):
         return number(figure)
-    return number(figure["percent"]) if figure["low"] is None else rate(figure)
+    return rate(figure) if figure["low"] is not None else number(figure["percent"])
 
 
 def _advice(verdict: Json, *, named: bool) -> Iterator[Block]:
-    yield Sentence(f"{_name(verdict)}: " * named + " ".join(verdict["sentences"][:2]), "verdict")
+    lead, figures, *_ = verdict["sentences"]
+    yield Sentence(figures, "verdict", f"{_name(verdict)}: " * named + lead)
     if verdict["command"]:
         yield Command(verdict["command"], f"Next: {verdict['next']}")
     elif verdict["next"]:
         yield Sentence(f"Next: {verdict['next']}", "note")
+    if mistake := verdict["mistake"]:
+        outcome, condition = mistake["outcome"], mistake["condition"]
+        filters = {"cell": verdict["cell"], "outcome": outcome, "condition": condition}
+        caption = f"List the requests where `{condition}` {OUTCOMES[outcome]}"
+        yield Command(mistake["command"] or "", caption, filters)
 
 
 def _figures(verdict: Json, terms: str) -> Iterator[Block]:
@@ -89,8 +95,3 @@ def _figures(verdict: Json, terms: str) -> Iterator[Block]:
     yield Table(["option", *measures], rows, f"Side by side: {_name(verdict)}")
     yield from [Sentence(terms, "note")] if terms and rows else ()
     yield from [Sentence(" ".join(more))] if (more := verdict["sentences"][2:]) else ()
-    if mistake := verdict["mistake"]:
-        outcome, condition = mistake["outcome"], mistake["condition"]
-        filters = {"cell": verdict["cell"], "outcome": outcome, "condition": condition}
-        caption = f"List the requests where `{condition}` {OUTCOMES[outcome]}"
-        yield Command(mistake["command"] or "", caption, filters)

@@ -53,7 +53,7 @@ function answer(item, [condition, reading, right, text]) {
 function offered(item) {
   const names = lists[item.offered];
   const called = new Set(item.outputs.map((output) => output[1]));
-  const listed = (some) => some.flatMap((name) => [element("span", "tool", ...marked(name)), " "]);
+  const listed = (some) => some.flatMap((name, at) => [at ? ", " : "", ...marked(name)]);
   if (names.length <= LISTED) return names.length ? listed(names) : ["none"];
   const all = element("details", "", element("summary", "", `all ${names.length.toLocaleString("en")}`));
   all.addEventListener("toggle", () => all.append(...listed(names)), { once: true });

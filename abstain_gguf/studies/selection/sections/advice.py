@@ -30,10 +30,10 @@ _FAULTS = {
     "wrong_tools": "but calls more wrong tools than right ones",
     "loses_to_words": "but does worse than matching words",
 }
+_UNKNOWN = "It is too early to say what to ship."
 _NO_VERDICT = {
-    "one_kind": "It can't be told yet what to ship: that takes requests that a tool fits and requests that "
-    "none does, or a fixed answer would win.",
-    "unfinished": "It can't be told yet what to ship: the run is unfinished, and its items run in sorted order.",
+    "one_kind": "That takes requests that a tool fits and ones that none does, or a fixed answer would win.",
+    "unfinished": "The run is unfinished, and its items run in sorted order, so they are no fair sample.",
 }
 
 
@@ -61,15 +61,15 @@ def _headline(cell: Json) -> list[str]:
     found = cell["recommendation"]
     ship, reason, ways = found["ship"], found["reason"], found["ways"]
     if reason in _NO_VERDICT:
-        return [_NO_VERDICT[reason], ""]
+        return [_UNKNOWN, _NO_VERDICT[reason]]
     own = [name for name in ways if name not in ("words", "router")]
     subject = ship or max(own, key=lambda name: balance(ways[name]), default="router")
     if subject not in ways:
-        return ["It can't be told yet what to ship: there are too few requests to set a threshold on.", ""]
+        return [_UNKNOWN, "The rows have only label probabilities, and no threshold can be set on them."]
     false, right = _percents(ways[subject])
     figures = (
-        f"calls a tool on {false} of the requests that none fits (false calls), and the right tool on {right} "
-        "of the rest (right calls)."
+        f"calls a tool on {false} of the requests that none fits (false calls), and the right tool on "
+        f"{right} of the rest (right calls)."
     )
     rivals = [name for name in TODAY[:2] if name in ways] or [name for name in TODAY if name in ways]
     beside = [f"{_WAYS[it]} makes {' and '.join(_percents(ways[it]))}" for it in rivals if it != subject]
@@ -110,7 +110,7 @@ def _next(cell: Json, origin: Origin) -> tuple[str, str | None]:
         )
     if ship in EMBEDDING and origin.options:
         given = origin.words("tools", "embedder", "lang", *["model"] * (ship == "checked"))
-        step = "write it as a starting policy, which claims no bound."
+        step = "write it as a starting policy, which claims no bound. `--examples` would improve it."
         return step, command("calibrate", *given, "--condition", ship, "-o", "policy.json")
     if reason == "enough":
         return "", None
