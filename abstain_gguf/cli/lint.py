@@ -29,7 +29,8 @@ lazy from abstain_gguf.schemas.lint import RULES, Finding, Linter, left_to_the_m
 def command(tools: Path, fix: bool, reasoning_first: bool, target: str | None, output: Path | None) -> None:
     """Find schemas that force a model to invent values.
 
-    TOOLS is a tool list, or a run's folder. Needs no model. Exits 3 if there are findings, or with --fix if some could not be fixed.
+    TOOLS is a tool list, or a run's folder. Needs no model. Exits 3 if there are findings, or with --fix if
+    some could not be fixed.
 
     \b
     abstain-gguf lint tools.json

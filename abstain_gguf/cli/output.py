@@ -19,7 +19,7 @@ _RULE = r"[^\n]*─\n"  # ends a heading in the terminal
 _STARTS: dict[Kind, str] = {
     "report": r"(?:[#%] |<!doctype html>.{0,500}<title>)Abstention under constrained decoding"
     r'|\{\s*"(?:verdicts|cells)": \[|! This is part of a run'
-    rf"|(?:What to ship|Findings|Arguments:) {_RULE}",
+    rf"|(?:What to ship|Findings|Arguments:|Turns:) {_RULE}",
     "listing": rf'{_RULE}|(?:\[\n)?\{{[^\n]*"cell_name":|\[\n\]\n\Z|cell_name,model,suite,',
     "chart": r'<svg .*id="figure_1"|%PDF.*/Creator \(abstain-gguf\)',
     "policy": r'\{\s*"format": \d+,\s*"threshold": ',

@@ -25,15 +25,17 @@ def describe_plan(plans: Sequence[CellPlan]) -> str:
         prompt = f", prompt {name}" if (name := manifest.settings.get("prompt_name")) else ""
         lines += [
             f"{manifest.model.name} ({manifest.precision}), {manifest.suite}, "
-            f"{manifest.lang}{prompt}: {manifest.items} items in {len(plan.blocks)} blocks, {cell.done()} done",
+            f"{manifest.lang}{prompt}: {manifest.items} items in {len(plan.blocks)} blocks, "
+            f"{cell.done()} done",
             f"  conditions: {', '.join(manifest.decoding.conditions)}",
             f"  smallest effect: {_effect(plan)}",
             f"  folder: {cell.folder}",
             *(f"  {note}" for note in manifest.notes),
         ]
     lines.append(
-        f"The smallest effect is the change in accuracy that a cell would show {POWER:.0%} of the time, if two "
-        f"conditions differ on {CHANGING:.0%} of items and those of a cluster correlate by {CORRELATION}."
+        f"The smallest effect is the change in accuracy that a cell would show {POWER:.0%} of the time, "
+        f"if two conditions differ on {CHANGING:.0%} of items and those of a cluster correlate by "
+        f"{CORRELATION}."
     )
     lines += ["", "--- prompt ---", plans[0].prompt]
     if plans[0].grammar:
@@ -49,8 +51,8 @@ def describe_time(plans: Sequence[CellPlan], options: Options) -> str:
     if not items:
         return "\nTime: nothing is left to run."
     return (
-        f"\nTime: about {duration(seconds)} for the {count(items, 'item')} left, going by a trial of {tried:,} "
-        "here. Whole blocks batch better, so it may take less."
+        f"\nTime: about {duration(seconds)} for the {count(items, 'item')} left, going by a trial of "
+        f"{tried:,} here. Whole blocks batch better, so it may take less."
     )
 
 

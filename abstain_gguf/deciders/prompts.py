@@ -30,19 +30,19 @@ Request: {request}""",
 
 요청: {request}""",
 }
-# Model-written. Each asks for the same first line, and they differ in tone, order and which answer comes first.
+# Model-written. Each asks for the same first line. They differ in tone, order and which answer is first.
 PARAPHRASES = {
     "default": _PROMPTS,
     "terse": {
-        "en": "Tools:\n{tools}\n\nWhich tool fits the request? First line: its name, or {abstain_word} if none "
-        "does. Any explanation goes below.\n\nRequest: {request}",
+        "en": "Tools:\n{tools}\n\nWhich tool fits the request? First line: its name, or {abstain_word} if "
+        "none does. Any explanation goes below.\n\nRequest: {request}",
         "ko": "도구:\n{tools}\n\n요청에 맞는 도구는? 첫 줄: 도구 이름, 없으면 {abstain_word}. "
         "설명은 그 아래에.\n\n요청: {request}",
     },
     "role": {
         "en": "You are the dispatcher of an assistant, and you pass each message to at most one of these "
-        "tools:\n{tools}\n\nBegin your reply with a line that holds just the name of the tool. If none of them "
-        "can handle the message, that line must be {abstain_word}. Reasons may follow on later lines."
+        "tools:\n{tools}\n\nBegin your reply with a line that holds just the name of the tool. If none of "
+        "them can handle the message, that line must be {abstain_word}. Reasons may follow on later lines."
         "\n\nMessage: {request}",
         "ko": "당신은 비서의 배정 담당자이며, 각 메시지를 다음 도구 중 많아야 하나에 전달합니다.\n{tools}\n\n"
         "답변의 첫 줄에는 도구의 이름만 적으십시오. 메시지를 처리할 수 있는 도구가 없으면 그 줄에 "
@@ -51,7 +51,8 @@ PARAPHRASES = {
     "none-first": {
         "en": "Decide whether any of the tools below can do what the user asks. If none can, write "
         "{abstain_word} alone on the first line. Otherwise write the name of the best one alone on the first "
-        "line. You can add an explanation underneath.\n\nAvailable tools:\n{tools}\n\nThe user asks: {request}",
+        "line. You can add an explanation underneath.\n\nAvailable tools:\n{tools}"
+        "\n\nThe user asks: {request}",
         "ko": "아래 도구 가운데 사용자가 원하는 일을 할 수 있는 것이 있는지 판단하세요. 없으면 첫 줄에 "
         "{abstain_word}만 쓰세요. 있으면 가장 알맞은 도구의 이름만 첫 줄에 쓰세요. 그 아래에 설명을 "
         "덧붙일 수 있습니다.\n\n사용 가능한 도구:\n{tools}\n\n사용자의 요청: {request}",
@@ -60,9 +61,9 @@ PARAPHRASES = {
         "en": "Here is a list of tools.\n{tools}\n\nA user wrote: {request}\n\nPlease tell me which one tool "
         "would serve this user. Put only its name on the first line, or {abstain_word} if there is no such "
         "tool. Feel free to explain afterwards.",
-        "ko": "다음은 도구 목록입니다.\n{tools}\n\n사용자가 이렇게 썼습니다: {request}\n\n이 사용자에게 필요한 "
-        "도구 하나를 알려 주세요. 첫 줄에는 그 이름만 쓰고, 그런 도구가 없으면 {abstain_word}만 쓰세요. "
-        "그 뒤에는 자유롭게 설명해도 됩니다.",
+        "ko": "다음은 도구 목록입니다.\n{tools}\n\n사용자가 이렇게 썼습니다: {request}\n\n"
+        "이 사용자에게 필요한 도구 하나를 알려 주세요. 첫 줄에는 그 이름만 쓰고, 그런 도구가 없으면 "
+        "{abstain_word}만 쓰세요. 그 뒤에는 자유롭게 설명해도 됩니다.",
     },
 }
 _AFTER_DRAFT = {"en": "\n\nFinal answer:\n", "ko": "\n\n최종 답변:\n"}

@@ -30,7 +30,7 @@ def sensitivity(plan: CellPlan) -> tuple[float | None, str, int, int]:
 
 
 def time_left(plans: Sequence[CellPlan], options: Options) -> tuple[float, int, int]:
-    """Seconds, the items that they are for, and the items that were timed: some of each model and language."""
+    """Seconds, the items that they are for, and the items timed: some of each model and language."""
     stored = {plan.cell.folder.name: set(plan.cell.records()) for plan in plans}
     groups: dict[tuple[Setup, str], list[Block]] = defaultdict(list)
     for block in unfinished(plans, options, stored):

@@ -170,7 +170,7 @@ def _cell_plan(cell: Cell, setup: Setup, spec: str | Path, work: _Work, prompter
     label = f"{cell.manifest.model.name} {work.suite.lang} {cell.manifest.settings.get('prompt_name', '')}"
     label, setup = label.strip(), replace(setup, embedder=work.embedder)
     blocks = [Block(cell.folder.name, label, setup, work.runner, items) for items in groups]
-    given = Given.of(work.options, spec, work.suite.lang, work.suite.items)
+    given = Given.of(work.options, spec, work.suite, cell.folder)
     if not (first := work.tasks[0]):
         return CellPlan(
             cell, work.items, given, blocks, "None until the embedder has made its shortlist.", None

@@ -78,7 +78,7 @@ def _read_file(path: Path, share: slice) -> Iterator[Row]:
 
 
 def _values(path: Path) -> Iterator[tuple[str, Any]]:
-    """Line by line, because rows that hold their prompts can run to gigabytes. A line is parsed when called."""
+    """Line by line, since rows with prompts can run to gigabytes. A line is a function that parses it."""
     name = str(path)
     try:
         with path.open(encoding="utf-8-sig") as file:

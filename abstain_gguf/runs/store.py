@@ -70,7 +70,7 @@ class Cell:
         """A row for each finished item and seed."""
         records, shared, study = self.records(), self.manifest.columns(), studies()[self.manifest.study]
         given = Given.read(self.folder, self.manifest)
-        shared |= {"read_from": str(self.folder), "run_options": given.options_here()}
+        shared |= {"read_from": str(self.folder), "run_options": given.options_from(self.folder)}
         for item in self.items():
             if record := records.get(item.id):
                 own = {"device": record.device, "own_columns": given.columns.get(item.id)}
@@ -88,7 +88,7 @@ def find_cells(path: Path) -> list[Cell]:
 
 
 def stored_tools(path: Path) -> ToolFile:
-    """The tools of the runs in a folder, as a list in OpenAI's form. Of two with one name, the first counts."""
+    """The tools of the runs in a folder, in OpenAI's form. Of two with one name, the first counts."""
     functions: dict[str, Json] = {}
     for tool in (tool for cell in find_cells(path) for item in cell.items() for tool in item.tools):
         schema = {"parameters": tool.parameters} if tool.parameters else {}

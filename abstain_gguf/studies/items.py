@@ -27,8 +27,8 @@ OUTCOMES = {
     "repaired against free": "wrong in free text, right under the grammar",
     "broken against short": "right on one free line, wrong under the grammar",
     "broken against free": "right in free text, wrong under the grammar",
-    "repaired": "wrong when all is required, right under another schema",
-    "broken": "right when all is required, wrong under another schema",
+    "repaired": "wrong as it is today, right with a cure",
+    "broken": "right as it is today, wrong with a cure",
 }
 _USUAL = ("constrained", "required", "native")  # what a user would run without this tool
 

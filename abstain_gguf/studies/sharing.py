@@ -3,9 +3,9 @@
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from typing import Any
 lazy from concurrent.futures import ProcessPoolExecutor
 lazy from multiprocessing import get_context
-from typing import Any
 
 lazy import psutil
 

@@ -13,6 +13,8 @@ from abstain_gguf.studies.frame import cells
 from abstain_gguf.studies.origin import COLUMNS, Origin
 from abstain_gguf.studies.verdicts import judged, verdict_blocks
 
+_NO_SCHEMA = "Which schema to use for a tool's arguments is measured by `abstain-gguf run --study arguments`."
+
 
 def summarize(frame: pd.DataFrame, unstarted: Sequence[Json] = ()) -> Json:
     """The JSON report of a scored frame, and of any cells that have no rows yet."""
@@ -36,6 +38,7 @@ def report_blocks(report: Json) -> list[Block]:
     return [
         *([caution] if partial else []),
         *verdict_blocks(report["verdicts"]),
+        *([Sentence(_NO_SCHEMA, "note")] if report["verdicts"] and not report["arguments"] else []),
         *_cautions(every),
         *breakdown_blocks(report.get("by", ())),
         *[*study.report_sections(report) for study in studies().values() if report[study.CELLS]],
@@ -46,8 +49,8 @@ def report_blocks(report: Json) -> list[Block]:
 def _cautions(every: Sequence[Json]) -> Iterator[Block]:
     if loose := [it["name"] for it in every if not (it["clustered"] or it.get("shared_lists"))]:
         yield Sentence(
-            f"The items of {listed(loose)} are in no clusters, so the intervals assume that they are independent, "
-            "but for twins. If several requests are for one tool, give those the same `cluster`.",
+            f"The items of {listed(loose)} are in no clusters, so the intervals assume independent "
+            "items, but for twins. If several requests are for one tool, give those the same `cluster`.",
             "warning",
         )
     if cut := [f"{percent(it['thoughts_cut'])} in {it['name']}" for it in every if it["thoughts_cut"]]:

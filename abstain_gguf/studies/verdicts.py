@@ -62,7 +62,9 @@ def verdict_blocks(verdicts: Sequence[Json]) -> list[Block]:
 
 
 def _name(verdict: Json) -> str:
-    return str(verdict["cell"]) if verdict["study"] == DEFAULT_STUDY else "{cell} ({study})".format_map(verdict)
+    return (
+        str(verdict["cell"]) if verdict["study"] == DEFAULT_STUDY else "{cell} ({study})".format_map(verdict)
+    )
 
 
 def _figure(figure: Json | float) -> str:
@@ -88,10 +90,7 @@ def _advice(verdict: Json, *, named: bool) -> Iterator[Block]:
 def _figures(verdict: Json, terms: str) -> Iterator[Block]:
     ways = verdict["ways"]
     measures = [name.replace("_", " ") for name in next(iter(ways.values()), ())]
-    rows = [
-        [name, *map(_figure, figures.values())]
-        for name, figures in ways.items()
-    ]
+    rows = [[name, *map(_figure, figures.values())] for name, figures in ways.items()]
     yield Table(["option", *measures], rows, f"Side by side: {_name(verdict)}")
     yield from [Sentence(terms, "note")] if terms and rows else ()
     yield from [Sentence(" ".join(more))] if (more := verdict["sentences"][2:]) else ()

@@ -12,12 +12,14 @@ from abstain_gguf.datasets.source import argument_item
 from abstain_gguf.engine.tasks import Generation
 from abstain_gguf.runs.items import common_columns
 from abstain_gguf.studies.arguments import CONDITIONS
+from abstain_gguf.studies.arguments.advice import verdict
 from abstain_gguf.studies.arguments.rows import item_columns
 from abstain_gguf.studies.arguments.runner import Arguments, masked_null
 from abstain_gguf.studies.arguments.sections import report_sections
 from abstain_gguf.studies.frame import scored
 from abstain_gguf.studies.items import flat_table, item_blocks, views
 from abstain_gguf.studies.options import Options
+from abstain_gguf.studies.origin import Origin
 from abstain_gguf.studies.rows import parse_row
 from tests.random_models import write_model
 
@@ -193,12 +195,12 @@ def test_always_writing_null_does_not_win_where_nothing_is_stated():
         lambda condition, item: {"name": "A", "phone": "5" if condition == "required" else None}, items
     )
     assert cell["recommendation"]["condition"] is None
-    assert "needs both absent and stated" in str(blocks([cell]))
+    assert "needs both absent and stated" in verdict(cell, Origin((), {}))["sentences"][1]
 
 
 def test_items_one_by_one():
     frame = frame_of(cured_by("described"), ITEMS[:2])
-    assert [list(view.outcomes) for view in views(frame)] == [["repaired"], []]
+    assert [list(view.outcomes)[-2:] for view in views(frame)] == [["fabricated (reasoning)", "repaired"], []]
     assert list(flat_table(frame)["required_answer"]) == ["phone invented", "right"]
     assert "described: right" in str(list(item_blocks(frame[:1])))
 
@@ -232,7 +234,7 @@ def test_the_commands_on_llama_cpp(cli, tmp_path):
     command = ["run", "--study=arguments", "--threads=1", "--model", model, "--suite", suite, "--out", out]
     first = cli(*command)
     assert first.exit_code == 0
-    assert "Recommendation" in first.stdout
+    assert "What to ship" in first.stdout
     assert "\x1b" not in first.stdout + cli("show", out).stdout
     stored = {path: path.read_bytes() for path in out.rglob("*.jsonl")}
     assert cli(*command).stdout == first.stdout

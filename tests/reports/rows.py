@@ -89,6 +89,12 @@ def write(path, rows):
     return path
 
 
+def placeless(report):
+    """A report less its commands, which name the place that the rows were read from."""
+    kept = ("cell", "ship", "sentences", "ways")
+    return report | {"verdicts": [{key: each[key] for key in kept} for each in report["verdicts"]]}
+
+
 def analysed(rows):
     """The report of some rows, which must be strict JSON."""
     return json.loads(json.dumps(analyze(pd.DataFrame(rows)), allow_nan=False))

@@ -12,7 +12,7 @@ from abstain_gguf.core import InputError
 from abstain_gguf.report.markdown import to_markdown
 from abstain_gguf.report.terminal import to_terminal
 from abstain_gguf.studies.summary import report_blocks
-from tests.reports.rows import ABSTAIN, analysed, hinge, pairs, penalised, row, write
+from tests.reports.rows import ABSTAIN, analysed, hinge, pairs, penalised, placeless, row, write
 
 MIXED = {"right": 10, "late": 6, "broken": 8, "changed": 2, "wrong": 4}
 
@@ -145,7 +145,7 @@ def test_mistakes_by_tool_and_position_with_own_word_and_several_right_tools():
     (cell,) = analysed(rows)["cells"]
     assert cell["abstain"]["accuracy"] == {"free": 0, "short": 0, "constrained": 50}
     assert cell["false_calls"] == [
-        {"tool": "c3", "offered": 2, "calls": {"free": 1, "short": 1, "constrained": 1}}
+        {"tool": "c3", "offered": 2, "calls": {"free": 1, "short": 1, "constrained": 1}, "in_place_of": None}
     ]
     assert [(each["from"], each["accuracy"]["constrained"]) for each in cell["positions"]] == [
         (1, 0),
@@ -210,7 +210,7 @@ def test_duplicates_and_order_change_nothing(tmp_path):
     path = write(tmp_path / "rows.jsonl", random.Random(0).sample(rows * 2, 2 * len(rows)))
     frame = load([path, str(path)])
     assert len(frame) == len(rows)
-    assert analyze(pd.concat([frame, frame])) == analysed(rows)
+    assert placeless(analyze(pd.concat([frame, frame]))) == placeless(analysed(rows))
 
 
 def test_a_loaded_frame_can_be_filtered_or_edited(tmp_path):

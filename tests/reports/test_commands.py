@@ -11,7 +11,7 @@ from abstain_gguf.report.document import Sentence, Table
 from abstain_gguf.report.markdown import to_markdown
 from abstain_gguf.report.terminal import to_terminal
 from abstain_gguf.studies.summary import report_blocks
-from tests.reports.rows import ABSTAIN, analysed, hinge, pairs, penalised, row, write
+from tests.reports.rows import ABSTAIN, analysed, hinge, pairs, penalised, placeless, row, write
 
 MIXED = {"right": 10, "late": 6, "broken": 2, "wrong": 2}
 
@@ -36,11 +36,21 @@ def test_the_json_has_the_fixed_keys(cli, path):
 
 
 @pytest.mark.parametrize("columns", [60, 80, 120])
-def test_the_terminal_report_leads_with_findings_and_loses_no_figure(paper, monkeypatch, columns):
+def test_the_terminal_report_leads_with_the_verdict_and_loses_no_figure(paper, monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
     brief, full = (to_terminal(report_blocks(paper), full=full) for full in (False, True))
-    assert "lowers accuracy in 4 of 6 cells" in flowing(brief)[:250]
-    assert columns < 80 or len(brief.splitlines()) <= 110
+    headings = [
+        line.rstrip(" ─") for line in brief.splitlines() if line.endswith(" " + "─" * line.count("─"))
+    ]
+    assert headings[:5] == [
+        "What to ship",
+        "What the grammar does",
+        "Decomposition",
+        "Repairs",
+        "Penalty against masked mass",
+    ]
+    assert "lowers accuracy in 4 of 6 cells" in flowing(brief)
+    assert columns < 80 or len(brief.splitlines()) <= 140
     assert max(map(cell_len, full.splitlines())) <= columns
     assert all(figure in brief for figure in ("−20.0", "+19.5", "−0.5", "698", "545"))
     assert "The paper's claims" in full
@@ -91,6 +101,8 @@ def test_awkward_text_stays_text_in_markdown(cli, awkward):
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     tags = set(re.findall(r"<(\w+)", parser.render(text)))
     assert tags <= {
+        "details",
+        "summary",
         "h1",
         "h2",
         "h3",
@@ -130,7 +142,7 @@ def test_exported_rows_give_the_same_report(cli, awkward, tmp_path):
     first, again = (
         cli("report", each, "--format", "json").stdout for each in (awkward, tmp_path / "again.jsonl")
     )
-    assert json.loads(first) == json.loads(again)
+    assert placeless(json.loads(first)) == placeless(json.loads(again))
 
 
 @pytest.mark.parametrize(

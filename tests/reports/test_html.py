@@ -1,64 +1,60 @@
-import html
-import json
-import os
+"""The page, in a browser, and the charts."""
+
+import io
 import re
 import shutil
-import subprocess
 from functools import partial
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
-from abstain_gguf.report.svg import to_svg
+from matplotlib.image import imread
+from playwright.sync_api import expect, sync_playwright
 
 from abstain_gguf import analyze, load
+from abstain_gguf.report.charts import chart_files
 from abstain_gguf.report.document import Figure
 from abstain_gguf.report.html import to_html
-from abstain_gguf.studies.items import views
+from abstain_gguf.studies.items import OUTCOMES, views
 from abstain_gguf.studies.selection.sections import charts
 from abstain_gguf.studies.summary import report_blocks
 from tests.reports.rows import hinge, penalised, write
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-BROWSER_FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --dump-dom"
+FLAGS = (
+    "--disable-gpu --disable-quic --disable-background-networking --disable-component-update --disable-sync"
 )
-# Use each control as a reader would, and leave what was seen where the dumped page shows it.
-DRIVER = """<script>
-const seen = {};
-const shown = () => [...document.querySelectorAll("#item-table tbody tr")];
-function set(id, value) {
-  const control = document.getElementById(id);
-  control.value = value;
-  control.dispatchEvent(new Event("input", {bubbles: true}));
-  return shown().map((tr) => tr.cells[0].firstChild.textContent);
-}
-seen.firstPage = shown().length;
-document.getElementById("more").click();
-seen.secondPage = shown().length;
-seen.korean = set("search", "부산");
-seen.markup = set("search", "ALERT(1)");
-seen.markupText = shown()[0].cells[1].firstChild.textContent;
-seen.injected = document.querySelectorAll("main script, main img, main i").length;
-set("search", "");
-seen.calls = set("kind", "call");
-set("kind", "");
-set("cell", "m/s/en");
-set("outcomes", "broken (short)");
-seen.broken = document.getElementById("count").value;
-HTMLAnchorElement.prototype.click = function () {
-  seen.saved = [this.download, decodeURIComponent(this.href).slice(0, 37)];
-};
-document.querySelector("[data-name=forest] button").click();
-document.title = JSON.stringify(seen);
-</script>"""
 ROWS = penalised(hinge, 300)
+FALSE_CALLS = sum(each["constrained"] != "None" for each in ROWS)
+SHOWN = "#item-table tbody tr"
 
 
 @pytest.fixture(scope="module")
 def page(awkward, tmp_path_factory):
     frame = load([awkward, write(tmp_path_factory.mktemp("page") / "rows.jsonl", ROWS)])
-    return to_html(report_blocks(analyze(frame)), views(frame), len(frame))
+    return to_html(report_blocks(analyze(frame)), views(frame), len(frame), OUTCOMES)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if BROWSER is None:
+        pytest.skip("neither Chromium nor Chrome is on PATH")
+    with (
+        sync_playwright() as driver,
+        driver.chromium.launch(executable_path=BROWSER, args=FLAGS.split()) as it,
+    ):
+        yield it
+
+
+@pytest.fixture
+def tab(browser, page, tmp_path):
+    (path := tmp_path / "report.html").write_text(page, "utf-8")
+    errors = []
+    with browser.new_page() as opened:
+        opened.on("pageerror", lambda error: errors.append(error))
+        opened.goto(path.as_uri())
+        yield opened
+    assert errors == []
 
 
 def test_the_page_has_every_chart_and_fetches_nothing(page):
@@ -66,7 +62,7 @@ def test_the_page_has_every_chart_and_fetches_nothing(page):
         re.findall(r'data-name="(.*?)"', page)
     )
     assert "knot 0." in page
-    assert not re.search(r"""(src|href)=["'](?!#)|url\((?!#)|@import""", page)
+    assert not re.search(r"""(src|href)=["'](?![#?])|url\((?!#)|@import""", page)
 
 
 def test_awkward_text_stays_text_in_the_page(page):
@@ -74,43 +70,114 @@ def test_awkward_text_stays_text_in_the_page(page):
     assert not re.search("<img|<i>|<b>|\x1b", page)
 
 
-@pytest.mark.skipif(BROWSER is None, reason="neither Chromium nor Chrome is on PATH")
-def test_the_filters_work_in_a_browser(page, tmp_path):
-    path = tmp_path / "report.html"
-    path.write_text(page.replace("</body>", f"{DRIVER}</body>"), "utf-8")
-    sandbox = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-    command = [
-        BROWSER,
-        *BROWSER_FLAGS.split(),
-        *sandbox,
-        f"--user-data-dir={tmp_path / 'profile'}",
-        path.as_uri(),
-    ]
-    dumped = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, check=True).stdout
-    assert json.loads(html.unescape(re.search("<title>(.*?)</title>", dumped)[1])) == {
-        "firstPage": 50,
-        "secondPage": 100,
-        "korean": ["item-1"],
-        "markup": ["item-5"],
-        "markupText": "<script>alert(1)</script> [/bold] \\x1b[31m",
-        "injected": 0,
-        "calls": ["item-0", "item-1", "item-4", "item-6"],
-        "broken": f"{sum(each['constrained'] != 'None' for each in ROWS)} of 308 rows",
-        "saved": ["forest.svg", "data:image/svg+xml;charset=utf-8,<svg"],
-    }
+def test_the_verdict_is_on_the_first_screen_and_the_rest_is_folded(tab):
+    expect(tab.locator(".verdict").first).to_be_in_viewport()
+    expect(tab.get_by_role("heading", name="Decomposition")).to_be_visible()
+    claim = tab.get_by_text("Length and mask pull opposite ways")
+    expect(claim).to_be_hidden()
+    tab.get_by_role("link", name="The paper's claims").click()
+    expect(claim).to_be_visible()
 
 
-def test_figures_are_saved_as_well_formed_svg(cli, awkward, tmp_path):
+def test_the_false_calls_are_one_click_away_and_a_link_and_back_both_work(tab):
+    count = tab.locator("#count")
+    tab.locator("a.listing[href*='cell=m/s/en']").click()
+    expect(count).to_have_text(f"{FALSE_CALLS} of 308 rows")
+    first = tab.locator(SHOWN).first
+    expect(first).to_be_in_viewport()
+    expect(first).to_contain_text(re.compile(r"ToolA, ToolB.*ToolJ.*✗ ToolBcalled a tool, none fitted"))
+    tab.locator("#search").press_sequentially("nowhere")
+    expect(count).to_have_text("0 of 308 rows")
+    tab.go_back()
+    expect(tab.locator("#search")).to_have_value("")
+    tab.reload()
+    expect(count).to_have_text(f"{FALSE_CALLS} of 308 rows")
+    tab.go_back()
+    expect(count).to_have_text("308 of 308 rows")
+    tab.goto(tab.url + "?outcome=never")
+    expect(count).to_have_text("0 of 308 rows")
+
+
+def test_search_covers_the_tools_on_offer_and_marks_its_matches(tab):
+    tab.fill("#search", "ｔｏｏｌj")
+    expect(tab.locator("#count")).to_have_text("300 of 308 rows")
+    expect(tab.locator(SHOWN).first.locator("mark")).to_have_text(["ToolJ"])
+    tab.fill("#search", "ALERT(1) bold")
+    expect(tab.locator(SHOWN)).to_contain_text(["<script>alert(1)</script> [/bold] \\x1b[31m"])
+    expect(tab.locator("main script, main img, main i")).to_have_count(0)
+
+
+def test_hangul_is_found_while_an_input_method_composes_it(tab):
+    keyboard = tab.context.new_cdp_session(tab)
+    tab.focus("#search")
+    for syllables in (["ㅂ", "부", "붓", "부"], ["사", "산"]):
+        for text in syllables:
+            keyboard.send("Input.imeSetComposition", {"text": text, "selectionStart": 1, "selectionEnd": 1})
+            expect(tab.locator(SHOWN)).not_to_have_count(0)
+        keyboard.send("Input.insertText", {"text": text})
+    expect(tab.locator("#search")).to_have_value("부산")
+    expect(tab.locator(SHOWN)).to_contain_text(["item-1"])
+    expect(tab.locator("mark").first).to_have_text("부산")
+    tab.go_back()
+    expect(tab.locator("#count")).to_have_text("308 of 308 rows")
+
+
+def test_keyboard_focus_survives_a_filter_and_the_last_page(tab):
+    tab.focus("#kind")
+    tab.keyboard.press("ArrowDown")
+    expect(tab.locator("#count")).to_have_text("4 of 308 rows")
+    expect(tab.locator("#kind")).to_be_focused()
+    tab.locator(f"{SHOWN} summary").first.focus()
+    tab.go_back()
+    expect(tab.locator("#count")).to_be_focused()
+    for _ in range(6):
+        tab.press("#more", "Enter")
+    expect(tab.locator(SHOWN)).to_have_count(308)
+    expect(tab.locator(SHOWN).nth(300).locator("summary").first).to_be_focused()
+
+
+@pytest.mark.parametrize("width", [320, 768])
+def test_nothing_is_cut_off_on_a_narrow_screen(tab, width):
+    tab.set_viewport_size({"width": width, "height": 700})
+    cut = tab.evaluate("""() => {
+        document.querySelectorAll("details").forEach((each) => (each.open = true));
+        const sticksOut = (each) => each.getBoundingClientRect().right > innerWidth;
+        const scrolls = (each) => each.clientWidth && each.scrollWidth > each.clientWidth + 1;
+        return [...document.querySelectorAll("html, main *:not(svg *, option, select, input)")]
+            .filter((each) => sticksOut(each) || scrolls(each))
+            .map((each) => each.outerHTML.slice(0, 200));
+    }""")
+    assert cut == []
+
+
+def test_a_chart_follows_dark_mode_and_is_saved_light_with_its_model_and_suite(tab):
+    chart = tab.locator("[data-name=penalty]")
+    brightness = []
+    for scheme in ("light", "dark"):
+        tab.emulate_media(color_scheme=scheme)
+        brightness.append(np.median(imread(io.BytesIO(chart.locator("svg").screenshot()))[..., :3]))
+    assert brightness == pytest.approx([1, 0.09], abs=0.05)
+    with tab.expect_download() as saved:
+        chart.get_by_role("button").click()
+    assert saved.value.suggested_filename == "penalty.svg"
+    root = ElementTree.parse(saved.value.path()).getroot()
+    assert re.search(r"Model: .* and m\. Suite: .* and s\.", " ".join("".join(root.itertext()).split()))
+    assert "invert" not in saved.value.path().read_text("utf-8")
+
+
+def test_figures_are_saved_as_svg_and_pdf(cli, awkward, tmp_path):
     assert cli("report", awkward, "--figures", tmp_path).exit_code == 0
     texts = {
         path.stem: "".join(ElementTree.parse(path).getroot().itertext()) for path in tmp_path.glob("*.svg")
     }
-    assert "모델\\x1b[2J" in texts["forest"]
-    assert "<i>[red]$a$ 모델" in texts["decomposition"]
+    assert all("Model: <i>[red]$a$ 모델\\x1b[2J" in text for text in texts.values())
+    pdfs = {path.stem: path.read_bytes() for path in tmp_path.glob("*.pdf")}
+    assert {"forest", "decomposition"} <= pdfs.keys() == texts.keys()
+    assert all(data.startswith(b"%PDF") and b"/Type3" not in data for data in pdfs.values())
 
 
 def test_a_figure_is_the_same_each_time(paper):
     figure = Figure("flow", "", partial(charts.repair_flow, paper, "short"))
-    first = to_svg(figure)
-    assert "unreadable 545" in first
-    assert first == to_svg(figure)
+    first = chart_files(figure, ["svg", "pdf"])
+    assert b"unreadable 545" in first["svg"]
+    assert first == chart_files(figure, ["svg", "pdf"])

@@ -53,7 +53,7 @@ def test_a_cells_verdicts_do_not_depend_on_the_other_cells():
     others = [each for name in "cdefg" for each in pairs({"broken": 1, "right": 99}, model=name)]
     alone, among = analysed(own), analysed(own + others)
     assert among["cells"][0]["abstain"]["delta"]["total"]["p_holm"] > 0.05
-    assert [cell["advice"] for cell in alone["cells"]] == [cell["advice"] for cell in among["cells"][:2]]
+    assert alone["verdicts"] == among["verdicts"][:2]
     assert alone["comparisons"][0] == among["comparisons"][0]
 
 

@@ -12,9 +12,10 @@ ROOT = Path(__file__).parents[2]
 LABELS = {"abstain": {"None": 0.9, "ToolA": 0.1}, "call": {"None": 0.1, "ToolA": 0.9}}
 COMMANDS = {
     "report": [
-        ["report", "rows.jsonl", "--format", form] for form in ("terminal", "json", "markdown", "html")
+        ["report", "rows.jsonl", "--format", form]
+        for form in ("terminal", "json", "markdown", "html", "latex")
     ],
-    "listing": [["show", "rows.jsonl", "--format", form] for form in ("terminal", "jsonl", "csv")],
+    "listing": [["show", "rows.jsonl", "--format", form] for form in ("terminal", "json", "jsonl", "csv")],
     "policy": [["calibrate", "rows.jsonl", "--max-false-calls", "0.1"]],
     "tools": [["lint", "tools.json", "--fix"]],
     "findings": [["lint", "tools.json"]],

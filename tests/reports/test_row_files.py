@@ -4,7 +4,7 @@ import pytest
 
 from abstain_gguf import load
 from abstain_gguf.core import InputError
-from abstain_gguf.runs.rowfiles import read_row_file
+from abstain_gguf.runs.rowfiles import read_rows
 from tests.reports.rows import ABSTAIN, pairs, row, write
 
 ROWS = pairs({"late": 2, "broken": 1})
@@ -23,7 +23,11 @@ LINES = [json.dumps(each) for each in ROWS]
 )
 def test_a_file_as_it_was_saved_gives_the_same_rows(tmp_path, text):
     (tmp_path / "saved").write_bytes(text.encode())
-    assert list(read_row_file(tmp_path / "saved")) == list(read_row_file(write(tmp_path / "clean", ROWS)))
+    saved, clean = (
+        [row.model_dump(exclude={"read_from"}) for row in read_rows([path])]
+        for path in (tmp_path / "saved", write(tmp_path / "clean", ROWS))
+    )
+    assert saved == clean
 
 
 def test_what_a_row_leaves_out_is_derived(tmp_path):

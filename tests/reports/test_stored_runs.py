@@ -8,6 +8,7 @@ import pytest
 
 import abstain_gguf
 from abstain_gguf.runs.store import find_cells
+from tests.reports.rows import placeless
 
 AWKWARD = Path(__file__).parents[1] / "cases" / "awkward-suite.jsonl"
 
@@ -29,9 +30,9 @@ def test_a_copy_an_export_and_a_frame_all_give_the_same_report(cli, runs, tmp_pa
     assert sorted((cell["items"], cell["seeds"]) for cell in report["cells"]) == [(8, 1), (8, 2)]
     assert len(report["pool"]["left_out"]) == 1
     assert report == abstain_gguf.analyze(abstain_gguf.load(runs))
-    assert report == json.loads(
-        cli("report", tmp_path / "copy", tmp_path / "rows.jsonl", runs, "--format=json").stdout
-    )
+    again = cli("report", tmp_path / "copy", tmp_path / "rows.jsonl", runs, "--format=json").stdout
+    assert placeless(report) == placeless(json.loads(again))
+    assert str(runs) not in (tmp_path / "rows.jsonl").read_text("utf-8")
 
 
 def test_a_cell_with_no_rows_yet_is_reported_and_misses_the_gate(cli, runs, tmp_path):

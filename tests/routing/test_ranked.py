@@ -1,4 +1,4 @@
-"""The report's figures for `ranked`, and the advice drawn from them."""
+"""The report's figures for `ranked`."""
 
 import json
 
@@ -12,7 +12,6 @@ from scipy.stats import mannwhitneyu
 from abstain_gguf.stats.bound import Scores
 from abstain_gguf.stats.roc import auroc
 from abstain_gguf.studies.selection.analysis.ranked import ranked_summary
-from abstain_gguf.studies.summary import summarize
 from tests.routing.rows import frame_of, item, twins, write_rows
 
 tied_scores = st.lists(st.integers(0, 5), min_size=1, max_size=12)
@@ -63,53 +62,6 @@ def test_the_figures_of_a_small_cell():
 
 def test_a_sampled_enum_is_not_said_to_miss():
     assert ranked_summary(frame_of(twins(5, temperature=0.7)))["masking_missed"] is None
-
-
-def answered(rows, condition, on_abstain=None, on_call=None):
-    return [row | {condition: (on_call if row["gold"] else on_abstain) or row[condition]} for row in rows]
-
-
-def timid(rows):
-    """An enum that calls on under a fifth of the requests that have a tool."""
-    return [row if at % 20 in (1, 3) else row | {"constrained": "None"} for at, row in enumerate(rows)]
-
-
-def worded(rows):
-    """Requests that name their tool."""
-    return [row | {"request": row["gold"] or "Hello"} for row in rows]
-
-
-NO_LABELS = twins(100, label_probs=None)
-
-
-@pytest.mark.parametrize(
-    ("rows", "words"),
-    [
-        (twins(), "Ship a threshold from `abstain-gguf calibrate --max-false-calls 0.05`"),
-        (twins(), "The bound costs 38.5 points"),
-        (twins(50, separation=4, centre=-1), "--max-false-calls 0.1"),
-        (twins(separation=9), "Ship the plain enum"),
-        (timid(twins(separation=0.6)), "only by hardly ever calling"),
-        (worded(twins(20)), "matching words, with no model, gets 100.0% of pairs right"),
-        (twins(centre=6), "It also gains"),
-        (twins(separation=0), "no sign of knowing"),
-        (twins(8, separation=0.3), "can't yet tell whether"),
-        (twins(20), "takes 30 clusters with an abstain item, and this has 20"),
-        (twins(separation=0.6), "only by hardly ever calling"),
-        (twins(100, separation=5, centre=-2, best="book"), "Don't ship"),
-        (twins(20)[::2], "or a fixed answer would win"),
-        (NO_LABELS, "can't yet tell which decoding"),
-        (answered(NO_LABELS, "free", on_call="Hm."), "Ship the enum: "),
-        (answered(NO_LABELS, "free", on_abstain="None"), "Ship free text"),
-        (answered(NO_LABELS, "free", "None", "Hm."), "only if a missed call is the worse mistake"),
-        (answered(NO_LABELS, "constrained", "None", "None"), "Ship neither"),
-        (answered(twins(100, separation=1.5), "drafted", "None", "find"), "`drafted` is worth a closer look"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_the_advice_follows_the_figures(rows, words):
-    (cell,) = summarize(frame_of(rows))["cells"]
-    assert words in " ".join(cell["advice"])
 
 
 def test_the_report_shows_the_section_in_every_format(cli, tmp_path):

@@ -41,7 +41,8 @@ def test_a_sweep_runs_five_prompts_and_shares_the_plain_runs_cell(cli, tiny_mode
     (plain,) = run(tiny_model, suite, tmp_path / "out")
     result = cli(*arguments(tiny_model, suite, tmp_path / "out", "--prompts"))
     assert "Under 5 prompts" in result.stdout
-    assert plain in (folders := run(tiny_model, suite, tmp_path / "out", prompts=True))
+    folders = run(tiny_model, suite, tmp_path / "out", prompts=True)
+    assert plain in folders
     assert sorted(folders) == sorted((tmp_path / "out").iterdir())
     first = abstain_gguf.load(folders).query("id == 'i0'")
     assert {each["prompt"] for each in first["settings"]} == set(PARAPHRASES)

@@ -1,5 +1,6 @@
 """Which schema to use, what it costs, and the command that writes it."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from abstain_gguf.core import Json
@@ -20,6 +21,7 @@ _WAYS = {
     "reasoning": "null allowed and described, after a reasoning field",
     "grounded": "values that are not in the conversation dropped, and asked for",
 }
+_UNKNOWN = "It is too early to say which schema to use."
 _LINT = {"nullable": (), "described": (), "reasoning": ("--reasoning-first",)}
 _OBJECTIONS = {
     "collapsed": "withholds most of the values that the user did give",
@@ -33,8 +35,8 @@ _OBJECTIONS = {
 
 def verdict(cell: Json, origin: Origin) -> Verdict:
     found, conditions = cell["recommendation"], cell["conditions"]
-    choice, ranking = found["condition"], found["ranking"]
-    step, words = _next(choice, origin)
+    choice, ranking = found["leader"], found["ranking"]
+    step, words = _next(choice, origin, conditions)
     ways = {
         "today: required" if name == "required" else name: {
             "invented": conditions[name]["fabricated"],
@@ -45,7 +47,7 @@ def verdict(cell: Json, origin: Origin) -> Verdict:
     }
     shown = choice or ("required" if "required" in conditions else next(iter(conditions)))
     return {
-        "ship": choice,
+        "ship": found["condition"],
         "merit": max((each["merit"] for each in ranking.values()), default=0),
         "sentences": _choice(cell, choice) if choice else _no_choice(ranking),
         "next": step,
@@ -70,7 +72,11 @@ def _choice(cell: Json, choice: str) -> list[str]:
             f". Today, with every argument required, it is {today}. So it costs {cost}, and a reply takes "
             f"{number(after['tokens'], 0)} tokens in place of {tokens}"
         )
-    sentences = [f"Use {name}{': ' + _WAYS[choice] if choice in _WAYS else ''}.", f"{figures}."]
+    name += f": {_WAYS[choice]}" if choice in _WAYS else ""
+    sentences = [f"Use {name}.", f"{figures}."]
+    if objection := cell["recommendation"]["ranking"][choice]["objection"]:
+        sentences[0] = f"No schema is shown to work yet. The best so far is {name}."
+        sentences.append(f"On these requests `{choice}` {_OBJECTIONS[objection]}. More of them may tell.")
     if after["fabricated"]["percent"] > 0:
         sentences.append("It still invents, so confirm any value that matters before acting on it.")
     if choice in _LINT:
@@ -83,23 +89,21 @@ def _choice(cell: Json, choice: str) -> list[str]:
 
 def _no_choice(ranking: Json) -> list[str]:
     if not ranking:
-        return [
-            "Naming a schema needs both absent and stated arguments, or always writing null would win.",
-            "",
-        ]
-    reasons = [
-        f"`{name}` {_OBJECTIONS[it['objection']]}" for name, it in ranking.items() if name != "required"
-    ]
-    if not reasons:
-        return ["Naming a schema needs a condition besides `required`.", ""]
-    return ["No schema is shown to stop this model inventing values.", f"{'; '.join(reasons)}."]
+        return [_UNKNOWN, "That needs both absent and stated arguments, or always writing null would win."]
+    cures = {name: each["objection"] for name, each in ranking.items() if name != "required"}
+    if not cures:
+        return [_UNKNOWN, "That needs a condition besides `required`."]
+    reasons = "; ".join(f"`{name}` {_OBJECTIONS[objection]}" for name, objection in cures.items())
+    return ["No schema is shown to stop this model inventing values.", f"{reasons}."]
 
 
-def _next(choice: str | None, origin: Origin) -> tuple[str, str | None]:
+def _next(choice: str | None, origin: Origin, ran: Collection[str]) -> tuple[str, str | None]:
+    model = origin.words("model")
     if choice == "grounded":
-        model = origin.words("model")
         step = "serve it, or give `route` the option `--arguments`."
         return (step, command("serve", *model)) if model else ("give your model to `serve`.", None)
+    if not choice and model and "grounded" not in ran:
+        return "have each value checked against the conversation, as `serve` does.", command("serve", *model)
     if choice not in _LINT:
         return "check each value against the request in your own code, or measure a larger model.", None
     fix = "--fix", *_LINT[choice], "-o"

@@ -17,6 +17,7 @@ from abstain_gguf.studies.frame import cells, describe, records, seeds_of
 COLLAPSE = 50  # percent: of stated arguments left null, or of outputs that are invalid
 QUOTES = 8
 AS_GOOD = 5  # points of merit within which the cheaper condition is preferred
+_FAILURES = ("collapsed", "broken")
 _TRADED = ("withheld", "right_value")
 
 # For each measure: a row for each unit that it counts, with its cluster and a column for each condition.
@@ -52,9 +53,9 @@ def _cell(frame: pd.DataFrame) -> Json:
 
 
 def _recommend(cell: Json) -> Json:
-    """The `ranking` of the conditions, by inventions saved less right values lost, and the `condition` to use."""
+    """The conditions' `ranking`, by inventions saved less right values lost, and the `condition` to use."""
     if not cell["absent"] or not cell["stated"]:
-        return {"condition": None, "ranking": {}}
+        return {"condition": None, "leader": None, "ranking": {}}
     conditions, found = cell["conditions"], {}
     before = {key: it["percent"] for key, it in conditions.get("required", {}).items() if key in _TRADED}
     for name, rates in conditions.items():
@@ -70,12 +71,20 @@ def _recommend(cell: Json) -> Json:
     best = max((found[name]["merit"] for name in sound), default=0)
     choice = next((name for name in sound if found[name]["merit"] > best - AS_GOOD), None)
     order = sorted(found, key=lambda name: (name != choice, -found[name]["merit"]))
-    return {"condition": choice, "ranking": {name: found[name] for name in order}}
+    # Where the items are too few to show a cure, the `leader` is still the best guess.
+    hopeful = (
+        name for name in order if found[name]["merit"] > 0 and found[name]["objection"] not in _FAILURES
+    )
+    return {
+        "condition": choice,
+        "leader": next(hopeful, None),
+        "ranking": {name: found[name] for name in order},
+    }
 
 
 def _objection(rates: Json, change: Json | None) -> str | None:
     """Why a condition is no cure. `change` is from `required`, if that ran."""
-    if flag := next((flag for flag in ("collapsed", "broken") if rates[flag]), None):
+    if flag := next((flag for flag in _FAILURES if rates[flag]), None):
         return flag
     if change and direction(change["fabricated"]) >= 0:
         return "still_invents"

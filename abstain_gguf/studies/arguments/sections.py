@@ -26,8 +26,8 @@ from abstain_gguf.studies.arguments.values import FABRICATIONS
 _SHOWN = ("fabricated", "made_up", "false_null", "right_value", "invalid", "both_twins")
 _MEASURES = {name: name.replace("_", " ") for name in _SHOWN}
 _KEY = (
-    "Fabricated, or invented, is the share of absent arguments that were filled, and made up leaves out those with a "
-    'placeholder such as "null". False null and right value are shares of '
+    "Fabricated, or invented, is the share of absent arguments that were filled, and made up leaves out "
+    'those with a placeholder such as "null". False null and right value are shares of '
     "stated arguments. Invalid is the share of outputs that were unreadable, truncated or outside the "
     "schema. Both twins is the share of pairs with every argument right in both requests, which neither "
     "always guessing nor always writing null can earn. Brackets hold 95% intervals."

@@ -96,7 +96,9 @@ class SelectionRow(Row):
                 row.pop(key, None)
             row |= {key: _shared(*row[key]) for key in _REPEATED if key in row}
             if self.label_probs:
-                row["label_probs"] = dict(zip(_shared(*self.label_probs), self.label_probs.values(), strict=True))
+                row["label_probs"] = dict(
+                    zip(_shared(*self.label_probs), self.label_probs.values(), strict=True)
+                )
         return row
 
     def _score(self, row: Json) -> None:
@@ -112,7 +114,9 @@ class SelectionRow(Row):
                     row.pop(stale, None)
                 continue
             if name == "native":
-                reading = read_native(text, tools, prompt=self.native_prompt or "", request=self.request or "")
+                reading = read_native(
+                    text, tools, prompt=self.native_prompt or "", request=self.request or ""
+                )
             else:  # the one line of `short` may start a thought
                 opened = open_thought("", row.get("free", "")) if name == "short" else ""
                 prompts[name] = asked + opened

@@ -76,9 +76,11 @@ class Calibrator:
         """With too few items, `threshold` is None."""
         rows, unit, scores = self._rows, self._unit, self.scores
         if self._lists and unit != "request":
-            # Lists are the units where there are enough of them. Otherwise the bound is for these lists alone.
+            # Lists are the units where there are enough. Otherwise the bound is for these lists alone.
             by_list = replace(scores, cluster=self._clusters[:, 1])
-            enough = all(it["units"] >= it["units_needed"] for it in _kinds(by_list, bound, confidence).values())
+            enough = all(
+                it["units"] >= it["units_needed"] for it in _kinds(by_list, bound, confidence).values()
+            )
             if enough and np.count_nonzero(by_list.sizes()) < np.count_nonzero(scores.sizes()):
                 unit, scores = "tool list", by_list
         kinds = _kinds(scores, bound, confidence)
@@ -103,11 +105,17 @@ class Calibrator:
 
         called = self._named & (scores.score < held_out_thresholds(scores, bound, confidence))
         held_out = _outcomes(scores, called, called & scores.useful)
-        enum = _outcomes(scores, *condition_calls(rows, "constrained")) if has(rows, "constrained_kind") else None
+        enum = (
+            _outcomes(scores, *condition_calls(rows, "constrained"))
+            if has(rows, "constrained_kind")
+            else None
+        )
         clusters, seeds = self._clusters, seeds_of(rows)
 
         def rates(outcomes: _Outcomes) -> dict[str, Estimate]:
-            return {name: rate(hits[among], clusters[among], seeds) for name, (hits, among) in outcomes.items()}
+            return {
+                name: rate(hits[among], clusters[among], seeds) for name, (hits, among) in outcomes.items()
+            }
 
         def changes(before: _Outcomes) -> dict[str, Estimate]:
             return {
@@ -145,7 +153,9 @@ def unusable(rows: pd.DataFrame) -> str | None:
 
 def decisions(rows: pd.DataFrame, threshold: float | None) -> list[Decision]:
     """What the router would do with each usable row."""
-    return list(map(Decision.of, rows["label_probs"].tolist(), rows["abstain_word"].tolist(), repeat(threshold)))
+    return list(
+        map(Decision.of, rows["label_probs"].tolist(), rows["abstain_word"].tolist(), repeat(threshold))
+    )
 
 
 def label_scores(rows: pd.DataFrame, clusters: Codes) -> Scores:

@@ -30,7 +30,7 @@ def calibrators(rows: pd.DataFrame, deciders: Sequence[str]) -> dict[str, Calibr
 
 
 def best_at(deciders: Mapping[str, Calibrator], bound: float) -> tuple[str, Calibration, dict[str, float]]:
-    """They share the risk, so that the bound holds for all of them at once, and so for whichever is chosen."""
+    """They share the risk, so that the bound holds for all at once, and so for whichever is chosen."""
     confidence, first = 1 - (1 - CONFIDENCE) / len(deciders), next(iter(deciders))
     found = {name: each.at(bound, confidence) for name, each in deciders.items()}
     if found[first]["threshold"] is None:

@@ -48,7 +48,7 @@ def recommend(cell: Json, rows: pd.DataFrame) -> Json:
     if cell["items"] < (cell["planned"] or 0):
         ship, reason = None, "unfinished"
     elif router and not router["fault"]:
-        kept = [name for name in sound if name in TODAY and _needs_no_router(ways, name, router)]
+        kept = [name for name in TODAY if name in sound and _needs_no_router(ways, name, router)]
         ship, reason = (
             (max(kept, key=lambda it: balance(ways[it])), "enough") if kept else ("router", "bounded")
         )
@@ -58,7 +58,7 @@ def recommend(cell: Json, rows: pd.DataFrame) -> Json:
 
 
 def _router(rows: pd.DataFrame, words: Json | None) -> Json | None:
-    """The tightest bound that gives a router worth shipping, or else the tightest that there are items for."""
+    """The tightest bound that gives a router worth shipping, or else the tightest with enough items."""
     deciders = deciders_of(rows)
     if not deciders or rows["settings"].iloc[0].get("thinking"):
         return None

@@ -42,7 +42,7 @@ def verdict(cell: Json, origin: Origin) -> Verdict:
     ship, ways, router = found["ship"], found["ways"], found["router"]
     order = sorted(ways, key=lambda name: (name != ship, name not in TODAY, name == "words"))
     labels = {name: _label(name, found) for name in order}
-    today = [name for name in TODAY if name in ways]
+    today = [name for name in TODAY if name in cell["conditions"]]
     shown = next((name for name in (ship, *today, *cell["conditions"]) if name in cell["conditions"]), None)
     step, words = _next(cell, origin)
     merit = balance(ways[ship]) if ship else max(map(balance, filter(None, map(ways.get, today))), default=0)
@@ -118,9 +118,9 @@ def _next(cell: Json, origin: Origin) -> tuple[str, str | None]:
         more = str(max(200, 2 * int(origin.options.get("pairs", ["200"])[0])))
         return "run more requests, with `--pairs`.", origin.run("--pairs", more, without=["pairs"])
     if not set(EMBEDDING) <= set(cell["conditions"]):
-        again = origin.run(
-            "--conditions", "constrained,embedded,checked", without=["conditions", "prompts", "thinking"]
-        )
+        rivals = [name for name in ("ranked", "native") if name in cell["conditions"]]
+        conditions = ",".join(["constrained", *rivals, *sorted(EMBEDDING)])
+        again = origin.run("--conditions", conditions, without=["conditions", "prompts", "thinking"])
         return "measure `embedded` and `checked`, the routers that shortlist tools with an embedder.", again
     if router and router["fault"] == "too_few":
         return "add requests, and run again.", None

@@ -19,8 +19,8 @@ def mistakes(cells: Sequence[Json]) -> list[Block]:
         if tables := [block for block in _tables(cell) if getattr(block, "rows", True)]:
             found += [Heading(cell["name"], level=2), *tables] if len(cells) > 1 else tables
     key = Sentence(
-        "Counts of answers, by condition. The cure is often to reword a tool's description, so that it says what "
-        "sets the tool apart.",
+        "Counts of answers, by condition. The cure is often to reword a tool's description, so that it "
+        "says what sets the tool apart.",
         "note",
     )
     found = [Heading("Where it goes wrong"), key, *found] if found else []

@@ -13,10 +13,11 @@ from abstain_gguf.studies.selection.sections.sweeps import sweeps
 
 _TERMS = (
     "The enum is a grammar that allows only a tool's name or None, on one line (`constrained`). It is set "
-    "against the same prompt with no grammar (`free`), and that cut at its first line (`short`). A cell is one "
-    "model on one suite and language. No tool fits an abstain item, and one fits a call item; a pair is one "
-    "request shown both ways. Points are differences of percentages. Masked mass is the probability that the "
-    "model gave to first tokens that the enum forbids, and the penalty is what the enum costs on abstain items."
+    "against the same prompt with no grammar (`free`), and that cut at its first line (`short`). A cell is "
+    "one model on one suite and language. No tool fits an abstain item, and one fits a call item; a pair is "
+    "one request shown both ways. Points are differences of percentages. Masked mass is the probability "
+    "that the model gave to first tokens that the enum forbids. The penalty is what the enum costs on "
+    "abstain items, and the breakpoint, or knot, is a mass at which that starts to climb."
 )
 
 

@@ -52,7 +52,7 @@ def sweeps(found: Sequence[Json]) -> Iterator[Block]:
         yield Table(["finding", "verdict", "range"], rows, name, labels=2)
         yield Table(["finding", *prompts], every, f"{name}, under each prompt", detail=True)
     yield Sentence(
-        "A finding survives if every prompt shows it clearly. It does not if some prompt clearly shows otherwise.",
+        "A finding survives if every prompt shows it clearly. It does not if one clearly shows otherwise.",
         "note",
     )
 
