@@ -4,6 +4,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from abstain_gguf.core import Json
+from abstain_gguf.report.document import listed
 from abstain_gguf.report.numbers import number, percent
 from abstain_gguf.studies.origin import Origin, command
 from abstain_gguf.studies.verdicts import Verdict
@@ -93,8 +94,11 @@ def _no_choice(ranking: Json) -> list[str]:
     cures = {name: each["objection"] for name, each in ranking.items() if name != "required"}
     if not cures:
         return [_UNKNOWN, "That needs a condition besides `required`."]
-    reasons = "; ".join(f"`{name}` {_OBJECTIONS[objection]}" for name, objection in cures.items())
-    return ["No schema is shown to stop this model inventing values.", f"{reasons}."]
+    alike = ((why, [f"`{name}`" for name in cures if cures[name] == key]) for key, why in _OBJECTIONS.items())
+    reasons = "; ".join(
+        f"{'each of ' * (len(names) > 1)}{listed(names)} {why}" for why, names in alike if names
+    )
+    return ["No schema is shown to stop this model inventing values.", f"Here {reasons}."]
 
 
 def _next(choice: str | None, origin: Origin, ran: Collection[str]) -> tuple[str, str | None]:

@@ -133,8 +133,8 @@ class SelectionRow(Row):
                     repair = "refused" if lenient.is_right(gold, self.accept) else repair
                 case 1, 0, "tool":
                     breakage = "wrong_tool" if gold else "false_call"
-                case 1, 0, kind:  # no enum allows an unreadable answer, but a budget can cut a name short
-                    breakage = "false_abstention" if kind == "abstain" else "unreadable"
+                case 1, 0, said:  # no enum allows an unreadable answer, but a budget can cut a name short
+                    breakage = "false_abstention" if said == "abstain" else "unreadable"
             row[repaired], row[broken] = repair, breakage
 
     @staticmethod
