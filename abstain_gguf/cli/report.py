@@ -29,6 +29,7 @@ lazy from abstain_gguf.studies.breakdown import breakdown
 lazy from abstain_gguf.studies.gate import Requirement, check
 lazy from abstain_gguf.studies.items import OUTCOMES, narrowed, views
 lazy from abstain_gguf.studies.summary import report_blocks, summarize
+lazy from abstain_gguf.studies.verdicts import leading
 
 _FORMATS = ("terminal", "json", "markdown", "html", "latex")
 _SUFFIXES = {".json": "json", ".md": "markdown", ".html": "html", ".htm": "html", ".tex": "latex"}
@@ -85,7 +86,9 @@ def command(paths: Sequence[Path], form: str | None, output: Path | None, full: 
     elif form == "terminal":
         text = _for_terminal(report, full=full, plain=output is not None)
     elif form == "html":
-        text = to_html(report_blocks(report), views(frame.head(MAX_ITEMS)), len(frame), OUTCOMES)
+        later = ~frame["cell_name"].isin([each["cell"] for each in leading(report["verdicts"])])
+        first = frame.iloc[later.to_numpy().argsort(kind="stable")[:MAX_ITEMS]]
+        text = to_html(report_blocks(report), views(first), len(frame), OUTCOMES)
     else:
         text = (to_markdown if form == "markdown" else to_latex)(report_blocks(report))
     emit(text, output)

@@ -71,7 +71,7 @@ def command(dry_run: bool, **given: Any) -> None:
     abstain-gguf run --model qwen3-1.7b --suite metatool
     abstain-gguf run --model my.gguf --tools tools.json --requests cases.csv
     abstain-gguf run --study arguments
-    abstain-gguf run --prompts --thinking --dry-run
+    abstain-gguf run --prompts --dry-run
     """
 
     asked = validated(Options, given, "run", options=True)

@@ -122,7 +122,7 @@ class ItemView:
     outputs: Sequence[tuple[str, str, bool, str]]  # each condition, its reading, if that is right, its text
     outcomes: Sequence[str]  # what happened; to one condition's answer, with that condition in brackets
     mass: str = ""
-    offered: Sequence[str] = ()
+    offered: Sequence[str] | None = None  # the names of the tools
     cell: str = ""
     id: str = ""
     request: str = ""

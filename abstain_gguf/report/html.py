@@ -29,7 +29,7 @@ def to_html(
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     lists: dict[tuple[str, ...], int] = {}  # many items offer one long list
-    numbered = (vars(it) | {"offered": lists.setdefault(tuple(it.offered), len(lists))} for it in items)
+    numbered = (vars(it) | {"offered": lists.setdefault(tuple(it.offered or ()), len(lists))} for it in items)
     shown = [{key: _shown(value) for key, value in item.items()} for item in numbered]
     data = {"items": shown, "lists": _shown(list(lists)), "outcomes": outcomes}
     return environment.get_template("report.html").render(

@@ -66,7 +66,7 @@ def unstarted_cells(
 
 def _read_file(path: Path, share: slice) -> Iterator[Row]:
     """The checked rows of a JSON Lines file, or of a JSON list."""
-    empty, here = True, dict.fromkeys(COLUMNS) | {"read_from": str(path)}
+    empty, here = True, dict.fromkeys(COLUMNS) | {"read_from": str(path) if path.is_file() else None}
     for place, value in islice(_values(path), share.start, None, share.step):
         empty, value = False, value() if callable(value) else value
         if not isinstance(value, dict):

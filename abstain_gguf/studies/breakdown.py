@@ -10,7 +10,7 @@ from abstain_gguf.core import InputError, Json
 from abstain_gguf.formats.columns import folded
 from abstain_gguf.report.document import Block, Heading, ItemView, Sentence, Table, excerpt, listed
 from abstain_gguf.report.numbers import MISSING
-from abstain_gguf.studies.frame import cells, records
+from abstain_gguf.studies.frame import records
 from abstain_gguf.studies.items import OUTCOMES, check_conditions, usual_condition, view_of
 
 _BRIEF_ROWS = 30
@@ -23,7 +23,8 @@ _MISTAKES = {"false-calls": "abstain", "missed": "call", "wrong-tool": "call"} |
 def breakdown(frame: pd.DataFrame, columns: Sequence[str], conditions: Sequence[str]) -> list[Json]:
     """For each column, cell and condition, the mistakes of each value's rows, the worst value first."""
     check_conditions(frame, conditions)
-    parts = [(rows := list(records(cell)), list(map(view_of, rows))) for cell in cells(frame)]
+    every = [list(records(rows)) for _, rows in frame.groupby(["study", "cell_name"], sort=False)]
+    parts = [(rows, list(map(view_of, rows))) for rows in every]
     found = []
     for column in dict.fromkeys(columns):
         valued = [(values, views) for rows, views in parts if any(values := _values(rows, column))]
@@ -77,7 +78,7 @@ def _groups(values: Sequence[str], views: Sequence[ItemView], condition: str, *,
         made = [name for name in _MISTAKES if f"{name} ({condition})" in view.outcomes]
         counts[value].update([None, view.kind, *made])
         called = next(output[1] for output in view.outputs if output[0] == condition)
-        if tools and "false-calls" in made and called in view.offered:
+        if tools and "false-calls" in made and called in (view.offered or ()):
             counts[called]["drew"] += 1
     worst = sorted(
         counts, key=lambda value: (-sum(counts[value][key] for key in (*_MISTAKES, "drew")), value)

@@ -113,10 +113,8 @@ def list_blocks(frame: pd.DataFrame, conditions: Sequence[str] | None) -> Iterat
     They are those of `conditions`, or with none the usual one's, or with None all.
     """
     for view in views(frame):
-        more = f" and {len(view.offered) - _OFFERED:,} more" * (len(view.offered) > _OFFERED)
-        offered = f"On offer: {', '.join(view.offered[:_OFFERED]) or 'no tools'}{more}"
         yield Heading(f"{view.id}, {view.cell}")
-        lines = [excerpt(view.request, 500), *view.notes, offered, f"Right answer: {view.gold}"]
+        lines = [excerpt(view.request, 500), *view.notes, *_offer(view.offered), f"Right answer: {view.gold}"]
         rows = []
         for name, read, right, text in view.outputs:
             what = "; ".join(label for key, label in OUTCOMES.items() if f"{key} ({name})" in view.outcomes)
@@ -145,6 +143,12 @@ def flat_table(frame: pd.DataFrame) -> pd.DataFrame:
             flat |= {name: text, f"{name}_answer": read, f"{name}_correct": int(right)}
         table.append(flat | {key: row[key] for key in row if key.endswith(_TRAILING)})
     return pd.DataFrame(table, dtype=object)
+
+
+def _offer(names: Sequence[str] | None) -> Iterator[str]:
+    if names is not None:
+        more = f" and {len(names) - _OFFERED:,} more" * (len(names) > _OFFERED)
+        yield f"On offer: {', '.join(names[:_OFFERED]) or 'no tools'}{more}"
 
 
 def _flat(value: Any) -> Any:

@@ -39,12 +39,16 @@ def judged(study: str, cell: Json, origin: Origin) -> Json | None:
     return {"study": study, "cell": cell["name"], "suite": cell["suite"], "lang": cell["lang"], **found}
 
 
-def verdict_blocks(verdicts: Sequence[Json]) -> list[Block]:
+def leading(verdicts: Sequence[Json]) -> list[Json]:
     """One model is shipped for each suite and language, so the best of each leads."""
     rivals = defaultdict(list)
     for each in verdicts:
         rivals[each["study"], each["suite"], each["lang"]].append(each)
-    leads = [max(group, key=lambda it: (bool(it["ship"]), it["merit"])) for group in rivals.values()][:_LEADS]
+    return [max(group, key=lambda it: (bool(it["ship"]), it["merit"])) for group in rivals.values()][:_LEADS]
+
+
+def verdict_blocks(verdicts: Sequence[Json]) -> list[Block]:
+    leads = leading(verdicts)
     others = [each for each in verdicts if not any(each is lead for lead in leads)]
     terms = {lead["study"]: getattr(studies()[lead["study"]], "TERMS", "") for lead in leads}
     blocks: list[Block] = [Heading("What to ship")] if leads else []

@@ -93,6 +93,13 @@ def test_mistakes_by_tool_and_by_a_key_of_the_rows(cli, path):
     assert "a 4 2 of 2 (100%) 1 of 2 (50%)" in flowing(cli("report", path, "--by=team"))
 
 
+def test_cells_of_two_studies_that_share_a_name_are_counted_apart(cli):
+    words = TOOLS.parents[1] / "results/reference", "--cell=smollm3-3b/en", "--by=tool", "--format=json"
+    found = json.loads(cli("report", *words).stdout)["by"]
+    rows = {each["condition"]: sum(group["rows"] for group in each["groups"]) for each in found}
+    assert rows == {"constrained": 400, "required": 224}
+
+
 @pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".xlsx"])
 def test_a_column_added_after_a_run_needs_no_new_run(cli, tiny_model, tmp_path, suffix):
     table = [["request", "tool", "Channel"], ["Where is it?", "track_order", "chat"], ["Hello", "", "mail"]]

@@ -54,7 +54,7 @@ function offered(item) {
   const names = lists[item.offered];
   const called = new Set(item.outputs.map((output) => output[1]));
   const listed = (some) => some.flatMap((name, at) => [at ? ", " : "", ...marked(name)]);
-  if (names.length <= LISTED) return names.length ? listed(names) : ["none"];
+  if (names.length <= LISTED) return listed(names);
   const all = element("details", "", element("summary", "", `all ${names.length.toLocaleString("en")}`));
   all.addEventListener("toggle", () => all.append(...listed(names)), { once: true });
   return [...listed(names.filter((name) => called.has(name) || hasMatch(name)).slice(0, LISTED)), all];
