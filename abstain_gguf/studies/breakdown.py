@@ -27,7 +27,8 @@ def breakdown(frame: pd.DataFrame, columns: Sequence[str], conditions: Sequence[
     parts = [(rows, list(map(view_of, rows))) for rows in every]
     found = []
     for column in dict.fromkeys(columns):
-        valued = [(values, views) for rows, views in parts if any(values := _values(rows, column))]
+        valued = [(_values(rows, column), views) for rows, views in parts]
+        valued = [(values, views) for values, views in valued if any(values) or column == "tool"]
         if not valued:
             raise _unknown(frame, column)
         for values, views in valued:

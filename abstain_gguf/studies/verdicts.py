@@ -87,7 +87,7 @@ def _advice(verdict: Json, *, named: bool) -> Iterator[Block]:
     if mistake := verdict["mistake"]:
         outcome, condition = mistake["outcome"], mistake["condition"]
         filters = {"cell": verdict["cell"], "outcome": outcome, "condition": condition}
-        caption = f"List the requests where `{condition}` {OUTCOMES[outcome]}"
+        caption = f"List the requests where `{condition}` {OUTCOMES[outcome]} ({outcome.replace('-', ' ')})"
         yield Command(mistake["command"] or "", caption, filters)
 
 

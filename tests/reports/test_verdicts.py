@@ -66,6 +66,7 @@ def typed(cli, line, *more):
         (twins(separation=0), None, "only by hardly ever calling"),
         (twins(100, separation=5, centre=-2, best="book"), None, "Don't ship"),
         (twins(20), "constrained", "needs 10 more clusters"),
+        (twins(2), "constrained", "It is too early to be sure"),
         (twins(20)[::2], None, "or a fixed answer would win"),
         (twins(planned=800), None, "The run is unfinished"),
         (NO_LABELS, "constrained", "Nothing bounds those false calls"),

@@ -54,6 +54,8 @@ def recommend(cell: Json, rows: pd.DataFrame) -> Json:
         )
     else:
         ship, reason = _unbounded(rows, ways, sound)
+        if ship and (ways[ship]["right_calls"]["low"] or 0) <= (ways[ship]["false_calls"]["high"] or 100):
+            reason = "unsure"
     return {"ship": ship, "reason": reason, "ways": ways, "router": router}
 
 

@@ -1,6 +1,7 @@
 """What to ship for one cell, in plain words, and the command that comes next."""
 
 from abstain_gguf.core import Json
+from abstain_gguf.datasets.sampling import DEFAULT_PAIRS
 from abstain_gguf.deciders import EMBEDDING
 from abstain_gguf.report.document import listed
 from abstain_gguf.report.numbers import count, percent
@@ -79,6 +80,11 @@ def _headline(cell: Json) -> list[str]:
         if balance(ways[keenest]) > balance(ways[ship]):
             figures += f" If a missed call is as bad as a false one, keep {_WAYS[keenest]}."
         return [f"Ship a router that holds false calls to {_bound(found['router'])}.", f"It {figures}"]
+    if reason == "unsure":
+        return [
+            f"It is too early to be sure. The best so far is {_way(ship)}.",
+            f"It {figures}{_unbound(found)}",
+        ]
     if ship:
         caveat = {
             "enough": ": a router is no better",
@@ -115,7 +121,7 @@ def _next(cell: Json, origin: Origin) -> tuple[str, str | None]:
     if reason == "enough":
         return "", None
     if router and router["fault"] == "too_few" and any("--pairs" in note for note in cell["notes"]):
-        more = str(max(200, 2 * int(origin.options.get("pairs", ["200"])[0])))
+        more = str(max(DEFAULT_PAIRS, 2 * cell["items"]))
         return "run more requests, with `--pairs`.", origin.run("--pairs", more, without=["pairs"])
     if not set(EMBEDDING) <= set(cell["conditions"]):
         rivals = [name for name in ("ranked", "native") if name in cell["conditions"]]
