@@ -120,7 +120,7 @@ def test_bad_options_are_refused(cli, tiny_model, suite, tmp_path, options, mess
 
 def test_a_worker_refuses_a_file_with_another_hash(tiny_model):
     with pytest.raises(AbstainError, match="sha256 differs"):
-        cluster._own_copy(replace(resolve_model(tiny_model), sha256="0" * 64))
+        cluster._own_copy(replace(resolve_model(tiny_model), sha256="0" * 64), "model")
 
 
 def test_500_requests_against_50_tools_prefill_under_a_fifth_of_their_tokens(tiny_model, tmp_path, decoded):
