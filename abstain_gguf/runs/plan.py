@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from abstain_gguf.core import InputError, Item, Suite
 from abstain_gguf.deciders.models import choose_embedder
@@ -17,6 +18,7 @@ from abstain_gguf.formats.documents import read_template
 from abstain_gguf.matching.matcher import Match
 from abstain_gguf.models.resolve import ModelFile, default_models, resolve_model
 from abstain_gguf.runs.blocks import BLOCK_SIZE, Block, divide
+from abstain_gguf.runs.given import Given
 from abstain_gguf.runs.items import dump_items
 from abstain_gguf.runs.manifest import Manifest, Weights
 from abstain_gguf.runs.store import Cell, siblings
@@ -33,6 +35,7 @@ class CellPlan:
 
     cell: Cell
     items: bytes
+    given: Given
     blocks: Sequence[Block]
     prompt: str  # the first item's, as an example
     grammar: str | None
@@ -40,22 +43,24 @@ class CellPlan:
 
 @dataclass(frozen=True)
 class _Work:
-    """What a suite's cell is for any model."""
+    """What the cell of a suite and prompt is for any model."""
 
+    options: Options
     suite: Suite
+    runner: Runner
     items: bytes
     tasks: Sequence[Sequence[Task]]  # for the language model
     embedder: ModelFile | None
 
 
 def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
-    """A cell for each model and language."""
+    """A cell for each model, language and prompt."""
     study = studies()[options.study]
-    runner = study.Runner(options)
+    runners = [(each, study.Runner(each)) for each in options.sweep()]
     template = read_template(options.chat_template) if options.chat_template else None
-    works = [_work(options, runner, suite) for suite in study.load(options)]
+    works = [_work(*runner, suite) for suite in study.load(options) for runner in runners]
     plans = []
-    for model in _models(options, say):
+    for model, spec in _models(options, say).items():
         with closing(Model(model.path, weights=False)) as header:
             prompter = Prompter(header, template)
             faster = faster_precision(model, is_q8=header.is_q8, gpu_layers=options.gpu_layers)
@@ -65,13 +70,13 @@ def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
                 else [Precision(options.precision)]
             )
             setups = [Setup(model, each, template, options.threads, options.gpu_layers) for each in allowed]
-            own = [_as_started(options, setups, runner, work, say) for work in works]
+            own = [_as_started(options, setups, work, say) for work in works]
             # `auto` keeps to what a run was started with, whatever the machine is like now.
-            started = (each for each in setups for work in own if _cell(options, each, runner, work).exists)
+            started = (each for each in setups for work in own if _cell(options, each, work).exists)
             setup = next(started, setups[0])
             for work in own:
                 _check(prompter, model, work)
-                plans.append(_cell_plan(_cell(options, setup, runner, work), setup, runner, work, prompter))
+                plans.append(_cell_plan(_cell(options, setup, work), setup, spec, work, prompter))
     return plans
 
 
@@ -83,19 +88,17 @@ def _work(options: Options, runner: Runner, suite: Suite) -> _Work:
     elif options.embedder:
         raise InputError("--embedder applies only to conditions that use one, such as embedded and checked.")
     tasks = [[task for task in own if not isinstance(task, Match)] for own in asked]
-    return _Work(suite, dump_items(suite.items), tasks, embedder)
+    return _Work(options, suite, runner, dump_items(suite.items), tasks, embedder)
 
 
-def _as_started(
-    options: Options, setups: Sequence[Setup], runner: Runner, work: _Work, say: Callable[[str], None]
-) -> _Work:
+def _as_started(options: Options, setups: Sequence[Setup], work: _Work, say: Callable[[str], None]) -> _Work:
     """A release may reword a named suite. A run that began before keeps the items that it stored."""
-    cells = [_cell(options, setup, runner, work) for setup in setups]
+    cells = [_cell(options, setup, work) for setup in setups]
     for stored in () if work.suite.own_text or any(cell.exists for cell in cells) else siblings(cells[0]):
         items = stored.items()
         if list(map(_labels, items)) == list(map(_labels, work.suite.items)):
-            earlier = _work(options, runner, replace(work.suite, items=tuple(items)))
-            if any(_cell(options, setup, runner, earlier).folder == stored.folder for setup in setups):
+            earlier = _work(work.options, work.runner, replace(work.suite, items=tuple(items)))
+            if any(_cell(options, setup, earlier).folder == stored.folder for setup in setups):
                 say(f"{stored.folder} keeps the suite's earlier wording. Give another --out to run today's.")
                 return earlier
     return work
@@ -105,13 +108,14 @@ def _labels(item: Item) -> tuple[object, ...]:
     return item.id, item.gold, item.expected, [tool.name for tool in item.tools]
 
 
-def _models(options: Options, say: Callable[[str], None]) -> list[ModelFile]:
+def _models(options: Options, say: Callable[[str], None]) -> dict[ModelFile, str | Path]:
+    """Each with what it is called on a command line."""
     if options.model:
-        return list(dict.fromkeys(resolve_model(spec) for spec in options.model))
+        return {resolve_model(spec): spec for spec in options.model}
     present, missing = default_models()
     if present and missing:
         say(f"Not on disk, so not run: {', '.join(missing)}. `abstain-gguf fetch NAME` gets a model.")
-    return [resolve_model(name) for name in present or [FIRST_MODEL]]
+    return {resolve_model(name): name for name in present or [FIRST_MODEL]}
 
 
 def _check(prompter: Prompter, model: ModelFile, work: _Work) -> None:
@@ -129,7 +133,7 @@ def _check(prompter: Prompter, model: ModelFile, work: _Work) -> None:
             ) from None
 
 
-def _cell(options: Options, setup: Setup, runner: Runner, work: _Work) -> Cell:
+def _cell(options: Options, setup: Setup, work: _Work) -> Cell:
     suite = work.suite
     assert setup.model
     manifest = Manifest(
@@ -143,10 +147,11 @@ def _cell(options: Options, setup: Setup, runner: Runner, work: _Work) -> Cell:
         items=len(suite.items),
         items_sha256=hashlib.sha256(work.items).hexdigest(),
         decoding=options.decoding,
-        settings=runner.settings(suite.lang),
+        settings=work.runner.settings(suite.lang),
         engine={"llama_cpp_python": VERSION, "block_size": BLOCK_SIZE, "gpu_layers": setup.gpu_layers},
         system=options.system_prompt,
         embedder=_weights(work.embedder) if work.embedder else None,
+        thinking=options.thinking,
     )
     return Cell(options.out / manifest.name, manifest)
 
@@ -160,12 +165,16 @@ def _text(name: str) -> str:
     return name.encode(errors="surrogateescape").decode(errors="replace")
 
 
-def _cell_plan(cell: Cell, setup: Setup, runner: Runner, work: _Work, prompter: Prompter) -> CellPlan:
+def _cell_plan(cell: Cell, setup: Setup, spec: str | Path, work: _Work, prompter: Prompter) -> CellPlan:
     groups = divide(work.suite.items, [tasks[0].chat if tasks else None for tasks in work.tasks])
-    label, setup = f"{cell.manifest.model.name} {work.suite.lang}", replace(setup, embedder=work.embedder)
-    blocks = [Block(cell.folder.name, label, setup, runner, items) for items in groups]
+    label = f"{cell.manifest.model.name} {work.suite.lang} {cell.manifest.settings.get('prompt_name', '')}"
+    label, setup = label.strip(), replace(setup, embedder=work.embedder)
+    blocks = [Block(cell.folder.name, label, setup, work.runner, items) for items in groups]
+    given = Given.of(work.options, spec, work.suite, cell.folder)
     if not (first := work.tasks[0]):
-        return CellPlan(cell, work.items, blocks, "None until the embedder has made its shortlist.", None)
+        return CellPlan(
+            cell, work.items, given, blocks, "None until the embedder has made its shortlist.", None
+        )
     shown = next((task for task in first if isinstance(task, Generate) and task.grammar), first[0])
     grammar = shown.grammar if isinstance(shown, Generate) else None
-    return CellPlan(cell, work.items, blocks, prompter.render(shown.chat), grammar)
+    return CellPlan(cell, work.items, given, blocks, prompter.render(shown.chat), grammar)
