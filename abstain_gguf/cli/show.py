@@ -17,7 +17,7 @@ lazy from abstain_gguf.studies import items
 
 _SUFFIXES = {".json": "json", ".jsonl": "jsonl", ".csv": "csv"}
 _LISTED = 20
-_MISTAKES = ("false-calls", "missed", "wrong-tool", "fabricated", "lost")
+_MISTAKES = ("false-calls", "missed", "wrong-tool", "fabricated", "lost", "needless")
 _OUTCOMES = click.Choice([*_MISTAKES, "unreadable", "repaired", "broken"])
 
 
@@ -55,6 +55,7 @@ def command(paths: Sequence[Path], form: str | None, output: Path | None, **want
       wrong-tool   called the wrong tool
       fabricated   filled in an argument that was never given
       lost         left out or changed an argument that was given
+      needless     asked a question that was not needed
       unreadable   gave no readable answer
       repaired     wrong in the baseline, right under the grammar
       broken       right in the baseline, wrong under the grammar

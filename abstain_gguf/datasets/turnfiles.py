@@ -1,6 +1,7 @@
 """A user's own conversations, each with what its turn should come to."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,8 +40,11 @@ def read_turns(path: Path, tool_files: Sequence[Path]) -> Source:
         raise InputError(f"{path} has no labels. Add a column called tool, calls or outcome.")
     lists = [shared] * len(lines) if shared else offered(lines, ABSTAIN_WORD)
     items = [
-        turn_item(
-            name, row.text("cluster") or row.text("pair") or name, lang, said, tools, _wanted(row, tools)
+        replace(
+            turn_item(
+                name, row.text("cluster") or row.text("pair") or name, lang, said, tools, _wanted(row, tools)
+            ),
+            columns=row.others,
         )
         for (row, name, lang, said), tools in zip(lines, lists, strict=True)
     ]

@@ -8,6 +8,7 @@ from abstain_gguf.deciders.embedded import from_log_odds
 from abstain_gguf.deciders.prompts import shown_first
 from abstain_gguf.deciders.question import Answer, Question, Steps
 from abstain_gguf.engine.tasks import Chat, Weigh
+from abstain_gguf.formats.languages import guess_language
 from abstain_gguf.schemas.nodes import SchemaError
 from abstain_gguf.schemas.roles import words_of
 lazy from abstain_gguf.matching.matcher import Match
@@ -35,8 +36,32 @@ _SHOWN = (
     ("I'd like to rent a kayak.", "rent_boat: Rents a boat of a given kind at a given pier and hour.", "Yes"),
     ("Who has the key to the shed?", "list_keys: Lists the doors that a given person holds keys for.", "No"),
 )
+# After English examples, a model takes a true Korean request for a miss far more often.
+_SHOWN_IN_KOREAN = (
+    ("7시 40분 제주행 배 늦어지나요?", "ferry_status: 여객선의 지연과 결항을 알려 줍니다.", "Yes"),
+    ("물 주기 일정에서 고사리는 빼 줘.", "add_plant: 물 주기 일정에 식물을 추가합니다. Takes: plant.", "No"),
+    (
+        "지난번엔 비가 와서 못 탔어요. 5월 3일 망원에서 카약 두 시간이요. 제 번호는 010-0000-7788입니다.",
+        "rent_boat: 보트를 대여합니다. Takes: pier, day, hours.",
+        "Yes",
+    ),
+    (
+        "목도리 하나 뜨려면 털실이 얼마나 들어?",
+        "order_yarn: 가게에 털실을 주문합니다. Takes: colour, count.",
+        "No",
+    ),
+    (
+        "보관함 K-12 좀 열어 줘. 안 열리면 경비실에 물어볼게.",
+        "open_locker: 보관함을 엽니다. Takes: locker id, pin.",
+        "Yes",
+    ),
+    ("창고 열쇠는 누가 갖고 있어?", "list_keys: 어떤 사람이 열쇠를 가진 문을 보여 줍니다.", "No"),
+)
 _ASKED = "Request: {}\nTool: {}"
-CHECK = shown_first(_INSTRUCTION, [(_ASKED.format(*asked), verdict) for *asked, verdict in _SHOWN])
+CHECKS = {
+    lang: shown_first(_INSTRUCTION, [(_ASKED.format(*asked), verdict) for *asked, verdict in shown])
+    for lang, shown in (("en", _SHOWN), ("ko", _SHOWN_IN_KOREAN))
+}
 
 # In log-odds. The first three are about the embedder's.
 _MARGIN = 2.0  # behind the best, within which a tool is checked; so the list is longer where it is unsure
@@ -78,7 +103,7 @@ def check_task(request: str, tool: Tool, like: Sequence[str] = ()) -> Weigh:
     if len(said := " ".join(request.split())) > 2 * _ENDS:
         said = f"{said[:_ENDS]} … {said[-_ENDS:]}"
     asked = _ASKED.format(said, f"{tool.name}: {' '.join(shown)}".removesuffix(": "))
-    return Weigh(Chat(asked, history=CHECK), ("Yes", "No"))
+    return Weigh(Chat(asked, history=CHECKS[guess_language([said])]), ("Yes", "No"))
 
 
 def _declared(tool: Tool) -> list[Argument]:

@@ -55,6 +55,16 @@ class _Work:
 
 def plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
     """A cell for each model, language and prompt."""
+    earlier = getattr(studies()[options.study], "EARLIER_CONDITIONS", ())
+    if earlier and not options.conditions and any(options.out.glob(f"*_{options.study}_*")):
+        plans = _plan(Options(**options.model_dump(exclude_unset=True) | {"conditions": earlier}), say)
+        if any(each.cell.exists for each in plans):
+            say(f"This run began with {', '.join(earlier)}, and keeps to them. Another --out runs all.")
+            return plans
+    return _plan(options, say)
+
+
+def _plan(options: Options, say: Callable[[str], None]) -> list[CellPlan]:
     study = studies()[options.study]
     runners = [(each, study.Runner(each)) for each in options.sweep()]
     template = read_template(options.chat_template) if options.chat_template else None

@@ -15,13 +15,14 @@ from abstain_gguf.studies import studies
 from abstain_gguf.studies.frame import records
 from abstain_gguf.studies.origin import COLUMNS
 
-# What can happen to a row. The first six are said of one condition's answer.
+# What can happen to a row. The first seven are said of one condition's answer.
 OUTCOMES = {
     "false-calls": "called a tool, none fitted",
     "missed": "called no tool, one fitted",
     "wrong-tool": "called the wrong tool",
     "fabricated": "filled in a value that was never given",
     "lost": "left out or changed a value that was given",
+    "needless": "asked a question that was not needed",
     "unreadable": "gave no readable answer",
     "repaired against short": "wrong on one free line, right under the grammar",
     "repaired against free": "wrong in free text, right under the grammar",

@@ -7,9 +7,10 @@ lazy import pandas as pd
 
 from abstain_gguf.core import Item, Json, Suite
 from abstain_gguf.datasets.choice import SuiteChoice
-from abstain_gguf.engine.tasks import Engine, Task
+from abstain_gguf.engine.tasks import Task
 from abstain_gguf.report.document import Block, ItemView
 from abstain_gguf.studies.options import Options
+lazy from abstain_gguf.deciders.models import Models
 lazy from abstain_gguf.matching.matcher import Match
 lazy from abstain_gguf.studies.rows import Row
 
@@ -25,7 +26,7 @@ class Runner(Protocol):
     def tasks(self, item: Item) -> Sequence[Task | Match]:
         """The item's first tasks: checked before any work starts, shown by `--dry-run`, and sorted on."""
 
-    def run(self, engine: Engine, items: Sequence[Item]) -> list[list[Json]]:
+    def run(self, engine: Models, items: Sequence[Item]) -> list[list[Json]]:
         """For each item, the raw outputs of each seed, with `seed`, `prompt` and `grammar`."""
 
 
@@ -36,6 +37,7 @@ class Study(Protocol):
 
     - `verdict(cell, origin)`, a `Verdict` for the report's first screen, and `TERMS`, the key to its figures;
     - `OPTIONS`, which of `prompts` and `thinking` it takes;
+    - `EARLIER_CONDITIONS`, what an earlier release ran by default, so that such a run resumes;
     - `units(items)`, the name and the clusters of what `--dry-run` works out the smallest effect on.
     """
 

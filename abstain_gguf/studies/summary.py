@@ -24,9 +24,10 @@ def summarize(frame: pd.DataFrame, unstarted: Sequence[Json] = ()) -> Json:
         report |= study.analyse(own)
         places = own.reindex(columns=["cell_name", *COLUMNS])
         origins = {rows["cell_name"].iloc[0]: Origin.of(rows) for rows in cells(places)}
-        report["verdicts"] += filter(
-            None, (judged(name, it, origins[it["name"]]) for it in report[study.CELLS])
-        )
+        for cell in report[study.CELLS]:
+            if verdict := judged(name, cell, origins[cell["name"]]):
+                report["verdicts"].append(verdict)
+                cell["advice"] = verdict["sentences"]
     return report | {"unstarted": list(unstarted)}
 
 

@@ -22,5 +22,5 @@ __all__ = [
 
 CELLS = "arguments"
 OPTIONS = ("thinking",)
-DEFAULT_CONDITIONS = ("free", "required", "nullable", "described", "reasoning")
-CONDITIONS = (*DEFAULT_CONDITIONS, "grounded")
+EARLIER_CONDITIONS = ("free", "required", "nullable", "described", "reasoning")
+CONDITIONS = DEFAULT_CONDITIONS = (*EARLIER_CONDITIONS, "grounded")

@@ -7,11 +7,15 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 
+from abstain_gguf.calls.form import FILL
 from abstain_gguf.core import ABSTAIN_WORD, InputError, Item, Json, grammar_template
+from abstain_gguf.deciders.models import Models
+from abstain_gguf.deciders.question import answers
 from abstain_gguf.deciders.thought import Thought, think, thinking_task
 from abstain_gguf.engine.tasks import Chat, Engine, Generate, Generation
 from abstain_gguf.schemas.harden import NEVER_GUESS, REASONING_CHARS, THINK_FIRST, harden, language
 from abstain_gguf.schemas.nodes import SchemaError
+from abstain_gguf.studies.arguments.grounded import grounded, grounded_task
 from abstain_gguf.studies.options import Options
 lazy from abstain_gguf.engine.llama.schema import Compiled, compile_schema
 
@@ -50,7 +54,7 @@ class Arguments:
         if options.prompt or options.abstain_word != ABSTAIN_WORD:
             raise InputError("--prompt and --abstain-word apply only to the selection study.")
         self.decoding, self._system = options.decoding, options.system_prompt
-        self._thinking = options.thinking
+        self._thinking, self._grounds = options.thinking, "grounded" in options.decoding.conditions
 
     def settings(self, lang: str) -> Json:
         return {
@@ -59,13 +63,14 @@ class Arguments:
             "never_guess": NEVER_GUESS,
             "think_first": THINK_FIRST,
             "reasoning_chars": REASONING_CHARS,
-        }
+        } | ({"fill": [message.content for message in FILL]} if self._grounds else {})
 
     def tasks(self, item: Item) -> list[Generate]:
         tasks = list(self._tasks(item, seed=0).values())
-        return tasks + [thinking_task(task, self._thinking) for task in tasks if self._thinking]
+        tasks += [thinking_task(task, self._thinking) for task in tasks if self._thinking]
+        return [*tasks, grounded_task(item, self._system)] if self._grounds else tasks
 
-    def run(self, engine: Engine, items: Sequence[Item]) -> list[list[Json]]:
+    def run(self, engine: Models, items: Sequence[Item]) -> list[list[Json]]:
         seeds = range(self.decoding.seeds)
         plans = [[self._tasks(item, seed) for seed in seeds] for item in items]
         asked = [task for plan in plans for tasks in plan for task in tasks.values()]
@@ -73,7 +78,7 @@ class Arguments:
         for at, thought in enumerate(thoughts):
             asked[at] = replace(asked[at], chat=replace(asked[at].chat, thought=thought.text))
         replies, thought_of = iter(engine.run(asked)), iter(thoughts)
-        return [
+        found = [
             [
                 _row(engine, item, seed, plan[seed], {name: next(replies) for name in plan[seed]})
                 | _thinking(dict(zip(plan[seed], thought_of, strict=False)))
@@ -81,6 +86,16 @@ class Arguments:
             ]
             for item, plan in zip(items, plans, strict=True)
         ]
+        works = [grounded(item, self._system, lambda: engine.can_judge) for item in items if self._grounds]
+        for item, rows, (text, tokens) in zip(items, found, answers(works, engine.run), strict=False):
+            task = grounded_task(item, self._system)
+            for row in rows:
+                row["grounded"], row["tokens"]["grounded"] = text, tokens
+                row["prompts"]["grounded"], row["grammars"]["grounded"] = (
+                    engine.render(task.chat),
+                    task.grammar,
+                )
+        return found
 
     def _tasks(self, item: Item, seed: int) -> dict[str, Generate]:
         forms = _forms(item)
@@ -146,7 +161,7 @@ def _row(
     grammars = {name: task.grammar for name, task in tasks.items() if task.grammar}
     row: Json = {
         "seed": seed,
-        "prompt": next(iter(prompts.values())),
+        "prompt": next(iter(prompts.values()), ""),
         "grammar": next(iter(grammars.values()), None),
         "prompts": prompts,
         "grammars": grammars,

@@ -15,6 +15,15 @@ from abstain_gguf.studies.arguments.values import same_value
 from abstain_gguf.studies.rows import Row
 from abstain_gguf.studies.turns import CONDITIONS
 
+# Why a call is wrong, and the outcome that `show --only` lists it under.
+MISTAKES = {
+    "no call was wanted": "false-calls",
+    "a value was not given": "fabricated",
+    "the wrong tool": "wrong-tool",
+    "the wrong number of calls": "lost",
+    "a wrong value": "lost",
+}
+
 
 class TurnsRow(Row):
     request: str

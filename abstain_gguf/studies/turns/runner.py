@@ -8,11 +8,11 @@ from abstain_gguf.calls.fill import Setting
 from abstain_gguf.calls.form import FILL
 from abstain_gguf.calls.turn import Turn
 from abstain_gguf.core import ABSTAIN_WORD, InputError, Item, Json
-from abstain_gguf.deciders.checked import CHECK
+from abstain_gguf.deciders.checked import CHECKS
 from abstain_gguf.deciders.free import native
+from abstain_gguf.deciders.models import Models
 from abstain_gguf.deciders.question import Work, answers, together
 from abstain_gguf.deciders.rule import STARTING, Rule
-from abstain_gguf.deciders.trial import can_judge
 from abstain_gguf.engine.tasks import Engine, Task
 from abstain_gguf.matching.matcher import Match
 from abstain_gguf.studies.options import Options
@@ -25,15 +25,15 @@ class Turns:
         self.decoding, self._rule = options.decoding, Rule(system=options.system_prompt)
 
     def settings(self, lang: str) -> Json:
-        shown = {"check": CHECK, "fill": FILL}
+        shown = {**CHECKS, "fill": FILL}
         return {"threshold": STARTING} | {key: [each.content for each in it] for key, it in shown.items()}
 
     def tasks(self, item: Item) -> Sequence[Task | Match]:
         tasks = next(self._native(item, None)) if "native" in self.decoding.conditions else ()
         return [*tasks, *[Match(item.request, item.tools)] * ("routed" in self.decoding.conditions)]
 
-    def run(self, engine: Engine, items: Sequence[Item]) -> list[list[Json]]:
-        able = "routed" in self.decoding.conditions and answers([can_judge()], engine.run)[0]
+    def run(self, engine: Models, items: Sequence[Item]) -> list[list[Json]]:
+        able = "routed" in self.decoding.conditions and engine.can_judge
         return [[row] for row in answers([self._row(item, engine, able) for item in items], engine.run)]
 
     def _row(self, item: Item, engine: Engine, able: bool) -> Work[Json]:

@@ -10,14 +10,11 @@ from abstain_gguf.report.document import Block, Heading, ItemView, Sentence, Tab
 from abstain_gguf.report.numbers import amounts, count, delta, rate
 from abstain_gguf.studies.frame import cells
 from abstain_gguf.studies.turns.analysis import KINDS, MEASURES, cell_figures
-from abstain_gguf.studies.turns.rows import Taken, taken
+from abstain_gguf.studies.turns.rows import MISTAKES, Taken, taken
 
 _KEY = (
-    "`native` is the model's own tool calling, and `routed` is the router with a starting policy. Right kind "
-    "is a call, a question or neither, as the turn needs. Right turn also needs every call and value to be "
-    "right. Wrong calls is the share of turns that sent one. Invented is the share of turns with a value "
-    "missing that got a call, and needless questions the share of complete requests that got a question. A "
-    "`native` reply in words counts as right wherever no tool fits. Brackets hold 95% intervals."
+    "Invented is the share of turns with a value missing that got a call, and needless questions the share "
+    "of complete requests that got a question. Where no tool fits, any `native` reply in words is right."
 )
 _OUTCOMES = (*KINDS, "unreadable")
 _DID = {"call": "called", "ask": "asked", "decline": "declined", "unreadable": "unreadable"}
@@ -55,20 +52,28 @@ def report_sections(report: Json) -> Iterator[Block]:
 def view(row: Json) -> ItemView:
     """A row is `repaired` or `broken` if the router changes whether it is right."""
     read = taken(row)
-    outcomes = ["unreadable"] * any(each.outcome == "unreadable" for each in read.values())
+    outcomes = [f"{_mistake(each)} ({name})" for name, each in read.items() if not each.correct]
     if len({each.correct for each in read.values()}) > 1:
         outcomes.append("repaired" if read["routed"].correct else "broken")
     calls = (
         f"{it['name']} {json.dumps(it['arguments'], ensure_ascii=False)}" for it in row["wanted"]["calls"]
     )
     outputs = [(name, _said(each), each.correct, row[name]) for name, each in read.items()]
-    return ItemView("turns", " ".join([row["wanted"]["outcome"], *calls]), outputs, outcomes)
+    return ItemView(
+        "turns", " ".join([row["wanted"]["outcome"], *calls]), outputs, outcomes, offered=row["offered"]
+    )
 
 
 def details(row: Json) -> Iterator[Block]:
     yield Verbatim(view(row).gold, "Wanted")
     yield from (Verbatim(row[name], f"{name}: {_said(each)}") for name, each in taken(row).items())
     yield from [Verbatim(row["prompt"], "Prompt of native")] * bool(row["prompt"])
+
+
+def _mistake(each: Taken) -> str:
+    return MISTAKES.get(each.fault or "") or {"decline": "missed", "ask": "needless"}.get(
+        each.outcome, "unreadable"
+    )
 
 
 def _said(each: Taken) -> str:
