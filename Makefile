@@ -46,7 +46,7 @@ fuzz: setup
 
 bench: setup
 	$(BIN)/pip install -q cmake
-	$(BIN)/abstain-gguf fetch smollm2-135m metatool
+	$(BIN)/abstain-gguf fetch smollm2-135m smollm3-3b minilm metatool bfcl clinc150 hint3
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m benchmarks.speed $(ARGS)
-	$(BIN)/python -m benchmarks.routing
-	$(BIN)/python -m benchmarks.ranking_cost
+	$(BIN)/python -m benchmarks.serving
+	$(BIN)/python -m benchmarks.semantic

@@ -113,6 +113,8 @@ class Check:
                 if (is_placeholder(value, name) or value in examples) and not self.ground.holds(value, "")
                 else value
             )
+        if isinstance(value, str) and not any("pattern" in part for part in found):
+            value = self.ground.trimmed(value)
         held = self.ground.holds(value, name, words_of(self.tool.name)[-1:])
         if held is None:
             held = self._is_converted(value, chance)

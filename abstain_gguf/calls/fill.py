@@ -6,8 +6,11 @@ from dataclasses import dataclass
 from datetime import date
 
 from abstain_gguf.calls.check import Check, Draft
+from abstain_gguf.calls.following import bare_value
 from abstain_gguf.calls.form import form_of
-from abstain_gguf.calls.replies import written_calls
+from abstain_gguf.calls.ground import Ground
+from abstain_gguf.calls.replies import Written, written_calls
+from abstain_gguf.calls.spellings import leaves
 from abstain_gguf.core import InputError, Message, Tool, TooLongError
 from abstain_gguf.deciders.question import Work
 from abstain_gguf.engine.tasks import Chat, Generate
@@ -80,7 +83,11 @@ def fill(tool: Tool, messages: Sequence[Message], opens: int, setting: Setting) 
     request = [message for message in messages[opens:] if message.role == "user"]
     check, drafts = Check(tool, shown, request, setting.today, setting.can_judge), []
     for written in written_calls(reply):
-        if (draft := (yield from check.call(written))) not in drafts:
+        draft = yield from check.call(written)
+        bare = len(draft.missing) == 1 and len(request) > 1 and bare_value(request[-1].content)
+        if bare and not setting.can_judge():
+            draft = yield from _with_answer(check, draft, bare)
+        if draft not in drafts:
             drafts.append(draft)
     if not drafts:
         raise InputError(f"The arguments of {tool.name!r} run past the limit of {REPLY} tokens.")
@@ -88,6 +95,17 @@ def fill(tool: Tool, messages: Sequence[Message], opens: int, setting: Setting) 
     drafts = [one for one in drafts if not any(_within(one, other) for other in drafts)] or drafts[:1]
     near_tie = check.near_tie or min(reply.chances) < _NEAR_TIE
     return Filled(tool, drafts, len(messages) - len(shown), near_tie, len(reply.pieces))
+
+
+def _with_answer(check: Check, draft: Draft, bare: str) -> Work[Draft]:
+    """The user was asked for one value and gave one. A weak model can still miss it."""
+    used = Ground([Message("user", bare)], Chat.today)
+    if not any(used.holds(each, "id") for each in leaves(draft.values) if not isinstance(each, bool)):
+        for value in (bare, int(bare)) if bare.isdecimal() else (bare,):
+            other = yield from check.call(Written(draft.values | {draft.missing[0]: value}, {}))
+            if not other.missing:
+                return other
+    return draft
 
 
 def _within(one: Draft, other: Draft) -> bool:

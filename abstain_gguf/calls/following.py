@@ -23,6 +23,10 @@ _CORRECTS = re.compile(
     r"|^\W*(?:no|and|now|also)\b|\btoo\W*$|말고|아니|대신|그럼|[은는도]\?",
     re.IGNORECASE,
 )
+_BARE = re.compile(
+    r"(?i)(?:(?:sure|ok|yes|oh)\W+)?(?:it['’]?s |(?:it|(?:my|the) [a-z ]{1,30}) is )?"
+    r"([+(]?\d[\d ()-]{0,22}\d|[\w#-]{0,20}\d[a-z\d-]{0,20}|[\w.+-]{1,64}@[\w.-]{1,64}\w)[.!]?"
+)
 _SHORT = 8  # words
 
 
@@ -47,6 +51,12 @@ def is_correction(said: str, values: Sequence[Any], today: date) -> bool:
     """Of the last call, or the same again with another value. `values` are those that differ from it."""
     given, share = _given(said, values, today)
     return bool(given and (share > 0.5 or _CORRECTS.search(said)))
+
+
+def bare_value(said: str) -> str | None:
+    """The number, code or address that is all that an answer says."""
+    found = _BARE.fullmatch(said)
+    return found and found[1]
 
 
 def _given(said: str, values: Sequence[Any], today: date) -> tuple[list[str], float]:

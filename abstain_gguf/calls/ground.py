@@ -75,12 +75,20 @@ class Ground:
             return "@" not in text and occurs(
                 text.partition("://")[2].removeprefix("www.").rstrip("/"), self.text
             )
+        if any(mark not in self.text for mark in re.findall(r"[^\w\s,.'/#&+-]", text)):
+            return False  # no spelling of the user's words has these in it
         # A place may be completed after its comma, and words may be joined, parted or reordered.
         if any(self._has_words(part) for part in (text, text.partition(", ")[0])) or names_code(
             text, self.text
         ):
             return True
         return None if all(float(each) in self._in_codes for each in re.findall(r"\d+", text)) else False
+
+    def trimmed(self, value: str) -> str:
+        """Without stray marks at its ends, if that leaves just what was said."""
+        core = re.sub(r"\A[\W_]+|[\W_]+\Z", "", value)
+        spelt = value.casefold() in self.text or DIALLED.fullmatch(value) or value[:1] in ("-", "#")
+        return core if core and not spelt and occurs(core, self.text) else value
 
     def count(self, value: Any) -> int:
         return self.text.count(plain(value))

@@ -50,6 +50,7 @@ _PRECISION = "wide runs the file's own weights as BF16; auto, the default, does 
 @click.option("--system", type=options.FILE, help="The system prompt, in place of any that the items have.")
 @click.option("--abstain-word", default="None", show_default=True, help="The answer when no tool fits.")
 @click.option("--max-tokens", type=int, default=256, show_default=True, help="The longest free reply.")
+@click.option("--whole-text", is_flag=True, help="Let a free reply go on after a first line of None.")
 @click.option("--temperature", type=float, default=0.0, help="Sample, with paired draws. Default: greedy.")
 @click.option("--seeds", type=int, default=1, help="Samples of each item.")
 @click.option("--chat-template", type=options.FILE, help="A Jinja template to use in place of the model's.")
@@ -64,7 +65,8 @@ def command(dry_run: bool, **given: Any) -> None:
 
     --model, --lang, --tools and --prompts can be repeated. Selection runs free, short, constrained and
     ranked, and also has drafted, native, embedded and checked.
-    Arguments runs free, required, nullable, described and reasoning.
+    Arguments runs free, required, nullable, described, reasoning and grounded.
+    Turns runs native and routed.
 
     \b
     abstain-gguf run --lang ko

@@ -55,7 +55,7 @@ def command(
 
     \b
     abstain-gguf serve --model qwen3-1.7b
-    abstain-gguf serve policy.json --log decisions.csv
+    abstain-gguf serve policy.json --model qwen3-1.7b --log decisions.csv
     """
     if not (is_loopback(host) or api_key):
         raise InputError(f"Others could reach {host}, so it needs --api-key or ABSTAIN_GGUF_API_KEY.")

@@ -1,20 +1,18 @@
 """The language model and the embedder behind one `run`. Each is loaded when a task first needs it."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import Any, Self
 
-from abstain_gguf.core import InputError, write_text
+from abstain_gguf.core import InputError
 from abstain_gguf.deciders.question import answers
 from abstain_gguf.deciders.trial import can_judge
 from abstain_gguf.engine.precision import Setup
 from abstain_gguf.engine.tasks import Chat, Task
-from abstain_gguf.formats.documents import digest
 from abstain_gguf.formats.languages import is_english
 from abstain_gguf.matching.head import Head
 from abstain_gguf.matching.matcher import Match, Matcher
-from abstain_gguf.models.cache import cache_dir
+from abstain_gguf.models.cache import found_once
 from abstain_gguf.models.resolve import ModelFile, resolve_model
 lazy from abstain_gguf.engine.llama.embedder import Embedder
 lazy from abstain_gguf.engine.local import LocalEngine
@@ -40,13 +38,10 @@ class Models:
         """The result of the trial is kept in the cache, since a large model takes a while over it."""
         prompts = [self.render(task.chat) for task in next(can_judge()) if not isinstance(task, Match)]
         assert self.setup.model
-        note = cache_dir() / "trials" / digest([self.setup.model.sha256, self.setup.precision, prompts])
-        with suppress(OSError):
-            return note.read_bytes() == b"True"
-        (passed,) = answers([can_judge()], partial(self.run, remember=True))
-        with suppress(OSError):
-            write_text(note, str(passed))
-        return passed
+        about = self.setup.model.sha256, self.setup.precision.value, prompts
+        return found_once(
+            "trials", about, lambda: answers([can_judge()], partial(self.run, remember=True))[0]
+        )
 
     @cached_property
     def matcher(self) -> Matcher:

@@ -27,6 +27,7 @@ class Question:
     conditions: Collection[str] = ()  # all the deciders that are asked it, whose work can be shared
     thinking: int = 0  # tokens that the model may think for, before it answers
     thought: str | None = None  # what it thought about `chat`
+    whole_text: bool = False  # write on, even where no more text could change how a reply is read
 
     @cached_property
     def chat(self) -> Chat:

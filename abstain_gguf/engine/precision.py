@@ -1,6 +1,7 @@
 """Whether a model runs on llama.cpp's kernels for its file, or on its own weights widened to BF16."""
 
 import os
+import platform
 import shutil
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,14 +10,16 @@ from pathlib import Path
 
 from abstain_gguf.core import InputError
 from abstain_gguf.engine import machine
-from abstain_gguf.models.cache import cache_dir
+from abstain_gguf.models.cache import cache_dir, found_once
 from abstain_gguf.models.resolve import ModelFile
 lazy from abstain_gguf.engine.llama import build
 lazy from abstain_gguf.engine.llama.model import Model
+lazy from abstain_gguf.engine.llama.race import batch_seconds
 lazy from abstain_gguf.engine.llama.widen import widen
 lazy from abstain_gguf.engine.local import LocalEngine
 
 _WIDER = 16 / 8.5  # bits for each weight, in BF16 and in Q8_0
+_CLEARLY = 1.2  # times as fast on a batch, since a single token is slower on weights of twice the size
 _HEADROOM = 2_000_000_000  # bytes of memory, and of disk, to leave beside the wide copy
 
 
@@ -62,10 +65,10 @@ def weights_for(model: ModelFile, precision: Precision) -> Path:
 def faster_precision(model: ModelFile, *, is_q8: bool, gpu_layers: int | None) -> Precision:
     """Wide only where that is faster, and memory and disk allow."""
 
-    if not is_q8 or "AVX512_BF16" not in build.features() or (gpu_layers != 0 and build.has_gpu()):
+    if not is_q8 or (gpu_layers != 0 and build.has_gpu()):
         return Precision.AS_STORED
     needed = model.path.stat().st_size * _WIDER + _HEADROOM
-    if needed > machine.free_memory():
+    if needed > machine.free_memory() or not _wide_is_faster():
         return Precision.AS_STORED
     return Precision.WIDE if _wide_copy(model).is_file() or needed < _free_disk() else Precision.AS_STORED
 
@@ -76,6 +79,12 @@ def precision_for(model: ModelFile | None, gpu_layers: int | None) -> Precision:
         return Precision.AS_STORED
     with closing(Model(model.path, weights=False)) as header:
         return faster_precision(model, is_q8=header.is_q8, gpu_layers=gpu_layers)
+
+
+def _wide_is_faster() -> bool:
+    """No list of instructions tells: a CPU with AMX has BF16 too, but its 8-bit kernels are quicker."""
+    about = build.VERSION, build.features(), build.has_unsafe_amx(), platform.node()
+    return found_once("timings", about, lambda: batch_seconds("Q8_0") > _CLEARLY * batch_seconds("BF16"))
 
 
 def _wide_copy(model: ModelFile) -> Path:

@@ -47,6 +47,7 @@ class Generate:
     max_tokens: int
     grammar: str | None = None  # GBNF
     one_line: bool = False  # stop with the first token that holds a newline
+    settled: bytes = b""  # stop at a first line that is this, newline and all
     temperature: float = 0.0
     seed: int = 0  # tasks with the same seed share their random draws
     sampling: Sampling | None = None  # with any, no special token is written

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -87,3 +88,14 @@ def _memo(path: Path) -> Path:
 def _stamp(status: os.stat_result) -> str:
     # `cp -p` and rsync put the old mtime on new bytes; nothing can set the ctime.
     return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+
+
+def found_once(kind: str, about: object, find: Callable[[], bool]) -> bool:
+    """The answer to a slow question, kept for as long as what it is `about` stays the same."""
+    note = cache_dir() / kind / hashlib.sha256(repr(about).encode()).hexdigest()[:32]
+    with suppress(OSError):
+        return note.read_bytes() == b"True"
+    answer = find()
+    with suppress(OSError):
+        write_text(note, str(answer))
+    return answer

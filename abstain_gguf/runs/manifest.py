@@ -69,6 +69,7 @@ class Manifest(BaseModel, frozen=True):
             **({} if self.system is None else {"system": digest(self.system)[:10]}),
             **({"embedder": self.embedder.name} if self.embedder else {}),
             **({"thinking": self.thinking} if self.thinking else {}),
+            **({"whole_text": True} if "whole_text" in self.settings else {}),
             **word,
         }
         own = self.model_dump(include={"study", "suite", "notes"}) | {"precision": self.precision.value}

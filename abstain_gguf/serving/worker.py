@@ -20,6 +20,7 @@ RUNNING = 16  # jobs at once; the rest wait their turn
 class Worker:
     def __init__(self, router: Router, record: Callable[[Job], None]) -> None:
         self.flow = Flow(router.models.engine, router.context)
+        router.models.can_judge  # noqa: B018  now, and not while requests wait
         self._router, self._record = router, record
         self._arrivals: SimpleQueue[Job | None] = SimpleQueue()
         self._running: dict[Job, tuple[Work[Done], list[Any]]] = {}  # with a ticket or result for each task

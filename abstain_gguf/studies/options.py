@@ -47,6 +47,7 @@ class Options(SuiteChoice, frozen=True):
     prompt: Path | None = None
     prompts: Annotated[Several[str | Path], _switch(EVERY_PROMPT)] = ()
     thinking: Annotated[Annotated[int, Field(ge=1, le=32_768)] | None, _switch(THINKING_TOKENS)] = None
+    whole_text: bool = False
     system: Path | None = None
     chat_template: Path | None = None
     precision: Literal["auto", "native", "wide"] = "auto"
@@ -66,9 +67,11 @@ class Options(SuiteChoice, frozen=True):
             raise InputError(f"--abstain-word must be one line with no space around it, not {word!r}.")
         if self.out.exists() and not self.out.is_dir():
             raise InputError(f"--out must be a folder, and {self.out} is a file.")
-        for name in {"prompts", "thinking"}.difference(getattr(studies()[self.study], "OPTIONS", ())):
+        for name in {"prompts", "thinking", "whole_text"}.difference(
+            getattr(studies()[self.study], "OPTIONS", ())
+        ):
             if getattr(self, name):
-                raise InputError(f"--{name} does not apply to the {self.study} study.")
+                raise InputError(f"--{name.replace('_', '-')} does not apply to the {self.study} study.")
         if self.prompt and self.prompts:
             raise InputError("Give either --prompt, or --prompts once for each file.")
         self.share()

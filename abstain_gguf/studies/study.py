@@ -36,7 +36,7 @@ class Study(Protocol):
     A study may also give:
 
     - `verdict(cell, origin)`, a `Verdict` for the report's first screen, and `TERMS`, the key to its figures;
-    - `OPTIONS`, which of `prompts` and `thinking` it takes;
+    - `OPTIONS`, which of `prompts`, `thinking` and `whole_text` it takes;
     - `EARLIER_CONDITIONS`, what an earlier release ran by default, so that such a run resumes;
     - `units(items)`, the name and the clusters of what `--dry-run` works out the smallest effect on.
     """

@@ -11,7 +11,7 @@ from abstain_gguf.core import Conversation, InputError, Tool
 from abstain_gguf.datasets.source import argument_item
 from abstain_gguf.engine.tasks import Generation
 from abstain_gguf.runs.items import common_columns
-from abstain_gguf.studies.arguments import CONDITIONS
+from abstain_gguf.studies.arguments import EARLIER_CONDITIONS as CONDITIONS
 from abstain_gguf.studies.arguments.advice import verdict
 from abstain_gguf.studies.arguments.rows import item_columns
 from abstain_gguf.studies.arguments.runner import Arguments, masked_null
@@ -28,7 +28,7 @@ def blocks(cells):
     return report_sections({"arguments": cells})
 
 
-STUDY = Arguments(Options(study="arguments"))
+STUDY = Arguments(Options(study="arguments", conditions=CONDITIONS))
 PROPERTIES = {"name": {"type": "string"}, "phone": {"type": "string", "format": "phone"}}
 TOOL = Tool("create_ticket", "Open a {ticket}.", {"properties": PROPERTIES, "required": ["name", "phone"]})
 ITEMS = [
@@ -251,3 +251,11 @@ def test_the_commands_on_llama_cpp(cli, tmp_path):
 
     (exported := tmp_path / "rows.jsonl").write_bytes(cli("show", out, "--format", "jsonl").stdout_bytes)
     assert json.loads(cli("report", exported, "--format", "json").stdout)["arguments"] == [cell]
+
+
+def test_grounded_invents_less_than_a_grammar(cli, with_models):
+    options = "--study=arguments", "--model=smollm2-135m", "--lang=en", "--pairs=4", "--max-tokens=48"
+    assert cli("run", *options, "--conditions=required,grounded").exit_code == 0
+    rates = json.loads(cli("report", "--format=json").stdout)["arguments"][0]["conditions"]
+    assert rates["grounded"]["fabricated"]["percent"] < rates["required"]["fabricated"]["percent"] == 100
+    assert rates["grounded"]["invalid"]["percent"] == 0 < rates["grounded"]["right_value"]["percent"]

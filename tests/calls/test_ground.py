@@ -58,6 +58,7 @@ def test_a_value_in_another_spelling_is_given(said, name, value):
         ("Call me back", "phone", "555-0100"),
         ("Call me on 9 March 2027", "phone", "9 March 2027"),
         ("Ring 555-0142", "phone", "555-0143"),
+        ("It's 3308.", "order_id", "33}08"),
         ("Order 33081", "order_id", "3308"),
         ("Bid on LOT-218", "amount", 218),
         ("Mail our auditor", "email", "our auditor"),

@@ -143,6 +143,12 @@ def test_words_that_do_not_answer_are_never_sent_as_the_answer(said, kind):
     assert isinstance(take(messages, {"message": said}, tools=(tool("text", {"message": TEXT}),)), kind)
 
 
+@pytest.mark.parametrize("written", ["}3308", " 3308,", None, "1234"])
+def test_a_weak_model_cannot_spoil_a_plain_answer(written):
+    said, weak = talk("track it", "What is the order?", "It's 3308."), Setting(can_judge=lambda: False)
+    assert calls(take(said, {"order": written}, setting=weak)) == [("track", "3308")]
+
+
 def test_values_can_come_one_answer_at_a_time():
     said = talk("transfer money", "What are the account and the amount?", "A77")
     assert take(said, {"account": "A77", "amount": None}).missing == ("amount",)

@@ -9,7 +9,7 @@ import re
 import shlex
 import shutil
 import sys
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,9 +19,11 @@ from distributed import LocalCluster
 
 import abstain_gguf
 from tests.docs.test_docs import PAGES, ROOT
+from tests.serving.running import serving
 from tests.suites.test_translate import Translator
 
 EXAMPLE = re.compile(r"^ *abstain-gguf ((?:.*\\\n)*.*)|^```python\n((?s:.*?))^```", re.MULTILINE)
+URL = "http://localhost:8080"
 # Other tests run these pages' snippets: tests/studies/test_design.py and tests/docs/test_docs.py.
 SHOWN = [
     p
@@ -42,13 +44,24 @@ def local_cluster():
 class Reader:
     """Someone who follows a page, and puts their own names in place of its placeholders."""
 
-    def __init__(self, cli, model, monkeypatch):
+    def __init__(self, cli, model, monkeypatch, stack):
         self.cli, self.model, self.monkeypatch = cli, str(model), monkeypatch
+        self.stack, self.url = stack, URL
+
+    def serves(self, words):
+        """On a free port, until the page ends or starts another."""
+        self.stack.close()
+        model = ["--model=smollm2-135m"] * bool(self._take(words, "--model"))
+        self._take(words, "--host")  # tests stay on loopback
+        self.url = self.stack.enter_context(serving(*words, *model, "--threads=1", "--max-tokens=8")).url
 
     def types(self, line):
         line = line.replace("\\\n", " ").replace("$SLURM_ARRAY_TASK_ID", "1").replace("/media/usb", ".")
         words = shlex.split(line, comments=True)
         source, sink = (self._take(words, sign) for sign in "<>")
+        if words[0] == "serve":
+            self.serves(words[1:])
+            return
         if "-o" in words and "--template" not in words:  # pages give alternatives that write one file
             Path(words[words.index("-o") + 1]).unlink(missing_ok=True)
         with self._stand_ins(words):
@@ -68,10 +81,14 @@ class Reader:
             while self._take(words, "--model"):
                 pass
             words += ["--model", "tiny" if words[0] == "calibrate" and "--tools" not in words else self.model]
+        if words[0] == "route" and self._take(words, "--model"):
+            words += ["--model=smollm2-135m"]
         if words[0] == "run":
             sizes = SMALL | ({"pairs": BOUNDABLE} if "examples/calibration.csv" in words else {})
             words += [f"--{key.replace('_', '-')}={value}" for key, value in sizes.items()]
-            words += ["--chat-template", "native.jinja"] * any(",native" in word for word in words)
+            words += ["--chat-template", "native.jinja"] * any(
+                ",native" in word or word == "turns" for word in words
+            )
             words += [] if "--model" in words else ["--model", self.model]
         if self._take(words, "--item"):
             words += ["--item", abstain_gguf.load("results/runs").query("lang == 'ko'").id.iloc[0]]
@@ -127,7 +144,9 @@ def reader(cli, tiny_model, earlier_runs, public_suites, with_models, any_policy
     Path("rows.jsonl").write_bytes(cli("show", "--format=jsonl").stdout_bytes)
     Path("requests.jsonl").write_text(json.dumps({"request": "Where is my parcel?"}) + "\n")
     Path("native.jinja").write_text("{{ tools | tojson if tools }}{{ messages[-1].content }}")
-    return Reader(cli, tiny_model, monkeypatch)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    with ExitStack() as stack:
+        yield Reader(cli, tiny_model, monkeypatch, stack)
 
 
 @pytest.mark.parametrize("page", SHOWN, ids=lambda page: page.name)
@@ -143,7 +162,12 @@ def test_the_examples_run(page, reader, tiny_model, monkeypatch):
     names = {}
     for command, snippet in EXAMPLE.findall(page.read_text("utf-8")):
         if snippet:
-            exec(snippet, names)
+            exec(re.sub(r"qwen3-[\w.]+", "smollm2-135m", snippet).replace(URL, reader.url), names)
+        elif "--requests decisions.csv" in command:  # the reader has been labelling their log
+            shutil.copy("examples/calibration.csv", "decisions.csv")
+            shutil.copy("examples/tools.json", "decisions.tools.json")
+            reader.types(command)
+            Path("decisions.csv").unlink()
         elif page.name == "cli.md" and command.startswith("run "):  # each command's examples stand alone
             reader.types(f"{command} --out elsewhere")
         elif page.name == "cli.md" and command.startswith("route ") and "--tools" not in command:

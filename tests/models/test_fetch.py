@@ -10,7 +10,7 @@ import pytest
 from huggingface_hub import constants
 
 from abstain_gguf.core import AbstainError
-from abstain_gguf.models import convert, download
+from abstain_gguf.models import download
 from abstain_gguf.models.resolve import default_models, resolve_model
 from tests.models.hub import CONTENT, REVISION, SHA256
 
@@ -135,7 +135,7 @@ def test_each_quantisation_is_converted_once_from_one_download(hub, cli, tmp_pat
         made.append(quant)
         target.write_text(quant)
 
-    monkeypatch.setattr(convert, "convert", scripted)
+    monkeypatch.setattr("abstain_gguf.models.fetch.convert", scripted)
     lock = tmp_path / "models.lock"
     text = lock.read_text().replace("tiny.gguf", "model.safetensors")
     lock.write_text(text.replace("default = true", "convert = true", 1))

@@ -1,9 +1,15 @@
+from dataclasses import replace
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abstain_gguf import load, read_answer
 from abstain_gguf.core import AbstainError, Conversation, Item, Tool
+from abstain_gguf.deciders import DECIDERS
 from abstain_gguf.deciders.prompts import fill
+from abstain_gguf.deciders.question import Question, answers
 from abstain_gguf.engine.local import LocalEngine
 from abstain_gguf.engine.tasks import Generation
 from abstain_gguf.studies.options import Options
@@ -146,3 +152,21 @@ def test_each_familys_call_is_read_and_no_part_of_one_is_an_abstention(call):
 )
 def test_only_words_of_the_models_own_are_an_abstention(text, kind):
     assert read_native(text, ["get_weather"], request="Will it rain?").kind == kind
+
+
+def test_a_reply_that_is_settled_stops_and_reads_as_the_whole_one(smollm2):
+    said = Conversation("Count from 1 to 9, one number a line.")
+    asked = Question(said, (Tool("a"),), "en", "{request}", "x", max_tokens=40, whole_text=True)
+    with LocalEngine(smollm2.path, threads=1) as engine:
+        (whole,) = answers([DECIDERS["free"](asked)], engine.run)
+        word = whole.text.partition("\n")[0]
+        (cut,) = answers([DECIDERS["free"](replace(asked, abstain_word=word, whole_text=False))], engine.run)
+    assert cut.text.strip() == word.strip() and cut.tokens < whole.tokens
+    assert read_answer(cut.text, ["a"], word) == read_answer(whole.text, ["a"], word)
+
+
+def test_stopping_changes_no_reading_of_the_reference_runs():
+    frame = load(Path(__file__).parents[2] / "results" / "reference").query("study == 'selection'")
+    settled = frame[frame["free"].str.startswith("None\n")]
+    assert len(settled) > 300
+    assert set(settled["free_kind"]) == {read_answer("None\n", []).kind}

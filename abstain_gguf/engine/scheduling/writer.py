@@ -82,7 +82,9 @@ class Writer:
         first = self._vocabulary.adds_space and not self.pieces
         self.pieces.append(piece.removeprefix(b" ") if first else piece)
         self.path += chr(token)
-        if task.one_line and b"\n" in piece:
+        if b"\n" in piece and (
+            task.one_line or (task.settled and b"".join(self.pieces).startswith(task.settled))
+        ):
             return self._finish(truncated=False)
         return [self] if self.budget else self._finish(truncated=True)
 

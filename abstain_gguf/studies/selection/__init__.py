@@ -25,5 +25,5 @@ __all__ = [
 ]
 
 CELLS = "cells"
-OPTIONS = ("prompts", "thinking")
+OPTIONS = ("prompts", "thinking", "whole_text")
 DEFAULT_CONDITIONS = ("free", "short", "constrained", "ranked")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from abstain_gguf.core import InputError, Item, Json, grammar_template
 from abstain_gguf.deciders import DECIDERS, EMBEDDING, probabilities_key
-from abstain_gguf.deciders.checked import CHECK
+from abstain_gguf.deciders.checked import CHECKS
 from abstain_gguf.deciders.enum import enum_grammar
 from abstain_gguf.deciders.prompts import after_draft, default_prompt, read_prompt
 from abstain_gguf.deciders.question import Answer, Question, answers
@@ -21,6 +21,7 @@ class Selection:
     def __init__(self, options: Options) -> None:
         self._decoding, self._system = options.decoding, options.system_prompt
         self._word, self._thinking = options.abstain_word, options.thinking or 0
+        self._whole = options.whole_text
         swept = options.prompts[0] if options.prompts else "default"
         file, self._paraphrase = (swept, "default") if isinstance(swept, Path) else (options.prompt, swept)
         self._prompt = read_prompt(file, self._word) if file else None
@@ -40,7 +41,12 @@ class Selection:
             "grammar": grammar_template("selection").template,
             "after_draft": after_draft(lang),
             "tolerance": MOST_CUT,
-            **({"check": [each.content for each in CHECK]} if "checked" in self._decoding.conditions else {}),
+            **(
+                {"check": [it.content for shown in CHECKS.values() for it in shown]}
+                if "checked" in self._decoding.conditions
+                else {}
+            ),
+            **({"whole_text": True} if self._whole else {}),
             **({} if self._name == "default" else {"prompt_name": self._name}),
         }
 
@@ -75,7 +81,8 @@ class Selection:
         said, how = item.conversation.with_system(self._system), self._decoding
         about = said, item.tools, item.lang, self._template(item.lang), self._word
         sampling = how.max_tokens, how.temperature, how.draw(item.id, seed)
-        return Question(*about, *sampling, how.conditions, self._thinking, "" if self._thinking else None)
+        thinking = self._thinking, "" if self._thinking else None
+        return Question(*about, *sampling, how.conditions, *thinking, self._whole)
 
 
 def _row(engine: Engine, question: Question, found: Mapping[str, Answer]) -> Json:
