@@ -1,5 +1,6 @@
 """Filling in one tool's arguments."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,13 +12,14 @@ from abstain_gguf.calls.form import form_of
 from abstain_gguf.calls.ground import Ground
 from abstain_gguf.calls.replies import Written, written_calls
 from abstain_gguf.calls.spellings import leaves
-from abstain_gguf.core import InputError, Message, Tool, TooLongError
+from abstain_gguf.core import Message, Tool, TooLongError
 from abstain_gguf.deciders.question import Work
 from abstain_gguf.engine.tasks import Chat, Generate
 from abstain_gguf.schemas.harden import arguments
 
 REPLY = 768  # tokens for the arguments
 _NEAR_TIE = 0.6
+_SEVERAL = re.compile(r"\b(?:all|both|each|every|them|those|these)\b|모두|전부|둘 다|각각", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,13 @@ def fill(tool: Tool, messages: Sequence[Message], opens: int, setting: Setting) 
             draft = yield from _with_answer(check, draft, bare)
         if draft not in drafts:
             drafts.append(draft)
-    if not drafts:
-        raise InputError(f"The arguments of {tool.name!r} run past the limit of {REPLY} tokens.")
+    if not drafts:  # the model ran past its budget
+        declared = list(arguments(form.schema))
+        drafts = [Draft({}, [each.name for each in declared if each.required] or [declared[0].name])]
     # A line that adds no value to another is the model running on.
     drafts = [one for one in drafts if not any(_within(one, other) for other in drafts)] or drafts[:1]
+    if len(drafts) > 1 and not any(_SEVERAL.search(message.content) for message in request):
+        drafts = _users_own(drafts, shown, setting.today)
     near_tie = check.near_tie or min(reply.chances) < _NEAR_TIE
     return Filled(tool, drafts, len(messages) - len(shown), near_tie, len(reply.pieces))
 
@@ -106,6 +111,19 @@ def _with_answer(check: Check, draft: Draft, bare: str) -> Work[Draft]:
             if not other.missing:
                 return other
     return draft
+
+
+def _users_own(drafts: list[Draft], messages: Sequence[Message], today: date) -> list[Draft]:
+    """A result can supply a value, but a value from a result is no reason for one more call."""
+    results = Ground([message for message in messages if message.role == "tool"], today)
+    others = Ground([message for message in messages if message.role != "tool"], today)
+
+    def is_own(draft: Draft) -> bool:
+        apart = [it for key, it in draft.values.items() if any(each.values.get(key) != it for each in drafts)]
+        values = (value for value in leaves(apart) if not isinstance(value, bool))
+        return not any(results.holds(value, "id") and not others.holds(value, "id") for value in values)
+
+    return list(filter(is_own, drafts)) or drafts[:1]
 
 
 def _within(one: Draft, other: Draft) -> bool:

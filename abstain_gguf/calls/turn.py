@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -47,7 +48,7 @@ class Turn:
             left = tuple(tool for tool in forced if tool.name not in made) or tuple(forced)
             decision = yield from self._decide(said.request, left)
             best = Decision.of(decision.probabilities, self._rule.abstain_word, 2.0).tool or left[0].name
-            fills = yield from self._fill([best], asked[-1] if asked else len(said.history))
+            fills = yield from self._fill([best], asked[-1] if asked else len(said.history), again=True)
         else:
             decision, chosen = yield from self._choose(said.request)
             done = set() if one_at_a_time else made
@@ -57,7 +58,6 @@ class Turn:
                 fills = yield from self._fill(
                     [name for name in chosen if name not in done], len(said.history)
                 )
-            fills = _without(fills, said.since)
         outcome = yield from self._outcome(decision, fills)
         return (
             replace(outcome, calls=outcome.calls[:1])
@@ -73,14 +73,16 @@ class Turn:
         several = list(dict.fromkeys(filter(None, own)))
         return whole, several if len(several) > 1 else [whole.tool] if whole.tool else []
 
-    def _fill(self, names: Sequence[str], opens: int) -> Work[list[Filled]]:
+    def _fill(self, names: Sequence[str], opens: int, *, again: bool = False) -> Work[list[Filled]]:
         """A model that sees earlier calls may write them again, beside the new one."""
         said = self._said
-        fills = yield from together(
-            [fill(self._named[name], said.messages, opens, self._setting) for name in names]
-        )
+        made = Counter(call.name for message in said.since for call in message.tool_calls if not again)
+        # A tool that has been called is filled in as it was before, so that its calls are the same ones.
+        shown = {name: said.messages[: len(said.history) + 1 if name in made else None] for name in names}
+        fills = yield from together([fill(self._named[it], shown[it], opens, self._setting) for it in names])
         self._near_tie |= any(each.near_tie for each in fills)
-        return [next(iter(_without([each], said.history)), each) for each in fills]
+        fills = [next(iter(_without([each], said.history)), each) for each in fills]
+        return [replace(it, drafts=left) for it in fills if (left := it.drafts[made[it.tool.name] :])]
 
     def _clauses(self, request: str) -> list[str]:
         """The parts of a request that could each ask for a tool."""

@@ -27,7 +27,7 @@ threads = click.option("--threads", type=COUNT, help="Default: the usable physic
 gpu_layers = click.option("--gpu-layers", type=int, help="Default: all, if the build has a GPU.")
 context = click.option(
     "--context",
-    type=click.IntRange(1024, 1 << 20),
+    type=click.IntRange(2048, 1 << 20),
     default=8192,
     show_default=True,
     help="The most tokens in a prompt and its reply.",

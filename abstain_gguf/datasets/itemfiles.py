@@ -11,7 +11,7 @@ from abstain_gguf.datasets.labels import Line, named_tools, read_lines
 from abstain_gguf.datasets.source import Source
 from abstain_gguf.formats.documents import parse_json
 from abstain_gguf.formats.messages import conversation_fields
-from abstain_gguf.formats.toolfiles import parse_tools
+from abstain_gguf.formats.toolfiles import parse_tools, tool_json
 
 _REQUIRED = ("request", "tools", "gold")
 _OPTIONAL = ("pair", "cluster", "lang", "accept", "translated_by")
@@ -41,11 +41,7 @@ def item_lines(items: Iterable[Item], translated_by: str = "") -> str:
     """The JSON Lines that `read_items` reads back as these items."""
     lines = []
     for item in items:
-        tools = [
-            {"name": tool.name, "description": tool.description}
-            | ({"parameters": tool.parameters} if tool.parameters else {})
-            for tool in item.tools
-        ]
+        tools = list(map(tool_json, item.tools))
         row = {"id": item.id, "pair": item.pair, "cluster": item.cluster, "lang": item.lang}
         labels = {"gold": item.gold} | ({"accept": item.accept} if item.accept else {})
         credit = {"translated_by": translated_by} if translated_by else {}

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import islice
 
 from abstain_gguf.core import Tool
 from abstain_gguf.deciders.embedded import from_log_odds
@@ -12,7 +13,7 @@ from abstain_gguf.formats.languages import guess_language
 from abstain_gguf.schemas.nodes import SchemaError
 from abstain_gguf.schemas.roles import words_of
 lazy from abstain_gguf.matching.matcher import Match
-lazy from abstain_gguf.schemas.harden import Argument, arguments
+lazy from abstain_gguf.schemas.harden import arguments
 
 _INSTRUCTION = (
     "You check whether a tool is the right one for a user's request. Answer Yes if using the tool would do "
@@ -92,11 +93,7 @@ def checked(question: Question) -> Steps:
 
 def check_task(request: str, tool: Tool, like: Sequence[str] = ()) -> Weigh:
     """The request comes first, so that the candidates fork from one prefill."""
-    shown = [_line(tool.description)] * bool(tool.description)
-    if names := [" ".join(words_of(each.name)) for each in _declared(tool)]:
-        shown.append(
-            f"Takes: {_line(', '.join(names))}."
-        )  # or a request that is mostly values looks like a miss
+    shown = shown_of(tool)
     if like:
         examples = (json.dumps(_line(text), ensure_ascii=False) for text in like)
         shown.append(f"Handles requests like {' and '.join(examples)}.")
@@ -106,11 +103,17 @@ def check_task(request: str, tool: Tool, like: Sequence[str] = ()) -> Weigh:
     return Weigh(Chat(asked, history=CHECKS[guess_language([said])]), ("Yes", "No"))
 
 
-def _declared(tool: Tool) -> list[Argument]:
+def shown_of(tool: Tool) -> list[str]:
+    """Without the names of its arguments, a request that is mostly values looks like a miss."""
     try:
-        return list(arguments(tool.parameters or {}))[:_ARGUMENTS]
+        names = [
+            " ".join(words_of(each.name)) for each in islice(arguments(tool.parameters or {}), _ARGUMENTS)
+        ]
     except SchemaError:  # a fault only once the tool is filled in
-        return []
+        names = []
+    return [_line(tool.description)] * bool(tool.description) + [f"Takes: {_line(', '.join(names))}."] * bool(
+        names
+    )
 
 
 def _line(text: str) -> str:

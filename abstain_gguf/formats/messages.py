@@ -6,14 +6,24 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator
 
 from abstain_gguf.core import Conversation, InputError, Json, Message, ToolCall
+from abstain_gguf.formats.documents import parse_json
 from abstain_gguf.formats.validation import validated
 
 MAX_REQUEST = 131_072  # characters: the csv module's own limit
 
 
+def _arguments(given: Any) -> Any:
+    """A call with none may have an empty string."""
+    return (
+        parse_json(given or "{}", "The arguments of an earlier call")
+        if isinstance(given, str)
+        else given or {}
+    )
+
+
 class _Function(BaseModel):
     name: str
-    arguments: Annotated[Json, BeforeValidator(lambda it: json.loads(it) if isinstance(it, str) else it)] = {}
+    arguments: Annotated[Json, BeforeValidator(_arguments)] = {}
 
 
 class _Call(BaseModel):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from abstain_gguf.core import InputError, Tool
+from abstain_gguf.core import InputError, Json, Tool
 from abstain_gguf.formats.columns import folded
 from abstain_gguf.formats.definitions import SCHEMA_KEYS, ToolEntry, read_definition
 from abstain_gguf.formats.documents import notify, parse_json, read_text
@@ -211,3 +211,9 @@ def _is_map_of_names(value: dict[str, Any], keys: dict[str, Any]) -> bool:
 
 def _too_many(entry: ToolEntry) -> InputError:
     return InputError(f"{entry.place} is past the limit of {MAX_TOOLS:,} tools. Split or trim the list.")
+
+
+def tool_json(tool: Tool) -> Json:
+    """What `parse_tools` reads back as this tool."""
+    schema = {} if tool.parameters is None else {"parameters": tool.parameters}
+    return {"name": tool.name, "description": tool.description, **schema}

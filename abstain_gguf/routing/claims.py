@@ -1,9 +1,11 @@
 """What a policy's bound still covers, where that is less than it was calibrated for."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 
 from abstain_gguf.core import Tool
 from abstain_gguf.deciders import EMBEDDING
+from abstain_gguf.deciders.checked import shown_of
 from abstain_gguf.routing.policy import Policy
 
 _AGAIN = "To cover them all, run `calibrate` again; the same requests will do."
@@ -17,7 +19,8 @@ def notice(policy: Policy, tools: Sequence[Tool]) -> str | None:
         return "This is a starting policy, with no bound on false calls. `calibrate --requests` earns one."
     if policy.tools is None or policy.tools is tools:
         return None
-    before, now = ({tool.name: tool.description for tool in each} for each in (policy.tools, tools))
+    shown = shown_of if policy.decider == "checked" else attrgetter("description")
+    before, now = ({tool.name: shown(tool) for tool in each} for each in (policy.tools, tools))
     changes = {
         "added": [name for name in now if name not in before],
         "reworded": [name for name in now if before.get(name, now[name]) != now[name]],

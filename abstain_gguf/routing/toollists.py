@@ -9,7 +9,7 @@ from typing import Any
 
 from abstain_gguf.core import InputError, Tool
 from abstain_gguf.formats.documents import parse_json
-from abstain_gguf.formats.toolfiles import parse_tools, read_tools
+from abstain_gguf.formats.toolfiles import parse_tools, read_tools, tool_json
 
 # A file, or what such a file holds: tools in any format that `run --tools` reads.
 type Tools = str | os.PathLike[str] | Sequence[Tool | Mapping[str, Any]] | Mapping[str, Any]
@@ -35,6 +35,5 @@ class ToolLists:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Tool):
-        schema = {} if value.parameters is None else {"parameters": value.parameters}
-        return {"name": value.name, "description": value.description, **schema}
+        return tool_json(value)
     return dict(value) if isinstance(value, Mapping) else list(value)

@@ -51,7 +51,7 @@ class Job:
         extra: Json = {"outcome": "reply"}
         if outcome:
             extra = {key: it for key, it in outcome.as_json().items() if key not in ("calls", "question")}
-            extra["bounded"] = order.choice == "auto" and not notice(router.policy, tools)
+            extra["bounded"] = self.judged is not None and not notice(router.policy, tools)
         if isinstance(outcome, Call):
             size = self._count(
                 "".join(it.name + json.dumps(it.arguments, ensure_ascii=False) for it in outcome.calls)

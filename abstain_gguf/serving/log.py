@@ -10,7 +10,7 @@ lazy import pandas as pd
 
 from abstain_gguf.core import InputError, Json, write_text
 from abstain_gguf.datasets.labels import UNLABELLED
-from abstain_gguf.formats.toolfiles import read_tools
+from abstain_gguf.formats.toolfiles import read_tools, tool_json
 from abstain_gguf.report.text import inert_json
 from abstain_gguf.serving.job import Job
 from abstain_gguf.serving.orders import MOST_TOOLS
@@ -30,9 +30,7 @@ class DecisionLog:
             path,
             path.with_suffix(".tools.json"),
         )
-        self._tools = (
-            {it.name: it.description for it in read_tools([self._list])} if self._list.exists() else {}
-        )
+        self._tools = {it.name: it for it in read_tools([self._list])} if self._list.exists() else {}
         self._append("")
         with path.open("rb") as file:
             head = file.readline(1 << 21)
@@ -46,14 +44,12 @@ class DecisionLog:
         row |= {"decided": getattr(outcome, "tool", "none"), "outcome": outcome.outcome}
         row |= {"p_none": round(outcome.decision.p_none, 4), "time": f"{datetime.now(UTC):%FT%TZ}"}
         line = to_csv(pd.DataFrame([row])).removeprefix(_HEADER) if self._is_csv else _json(row)
-        tools = self._tools | {tool.name: tool.description for tool in job.tools}
+        tools = self._tools | {tool.name: tool for tool in job.tools}
         try:
             self._append(line)
             if tools != self._tools and len(tools) <= MOST_TOOLS:
                 self._tools = tools
-                write_text(
-                    self._list, _json([{"name": name, "description": it} for name, it in tools.items()])
-                )
+                write_text(self._list, _json(list(map(tool_json, tools.values()))))
         except OSError as error:  # a full disk must not stop the answers
             logging.getLogger("abstain_gguf").error("Could not write %s: %s.", self._path, error.strerror)
 

@@ -7,6 +7,7 @@ import pytest
 from tests.serving.running import TOOLS, figure, tool, user
 
 STORY = user("Tell me a story about a fox.")
+DEEP = {"name": "x", "arguments": "[" * 100_000}
 WEATHER = user("What is the weather in Oslo?")
 
 
@@ -124,6 +125,7 @@ def test_earlier_turns_stay_cached(chat, server):
         ({"tools": TOOLS * 2}, "already taken"),
         ({"tools": TOOLS * 501}, "1000"),
         ({"messages": STORY * 1001}, "1000"),
+        ({"messages": [{"role": "assistant", "tool_calls": [{"function": DEEP}]}, *STORY]}, "earlier call"),
         ({"messages": []}, "messages"),
         ({"messages": user([{"type": "image_url", "image_url": {"url": "x"}}])}, "text"),
         ({"response_format": {"type": "json_schema", "json_schema": {"schema": {"$ref": "#"}}}}, "refused"),
