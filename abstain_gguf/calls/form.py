@@ -85,7 +85,12 @@ class Form:
         tool = self.shown + f"Today is {today:%A %Y-%m-%d}.\n" * dated + "\n"
         before = transcript([message for message in earlier if message.role != "system"])
         start = "".join(f"{part}\n\n" for part in (system, before) if part)
-        return Chat(start + tool + transcript(request), history=FILL, fixed=len(system if start else tool))
+        return Chat(
+            start + tool + transcript(request),
+            history=FILL,
+            fixed=len(system if start else tool),
+            public=True,
+        )
 
 
 def form_of(tool: Tool) -> Form:

@@ -100,7 +100,7 @@ def check_task(request: str, tool: Tool, like: Sequence[str] = ()) -> Weigh:
     if len(said := " ".join(request.split())) > 2 * _ENDS:
         said = f"{said[:_ENDS]} … {said[-_ENDS:]}"
     asked = _ASKED.format(said, f"{tool.name}: {' '.join(shown)}".removesuffix(": "))
-    return Weigh(Chat(asked, history=CHECKS[guess_language([said])]), ("Yes", "No"))
+    return Weigh(Chat(asked, history=CHECKS[guess_language([said])], public=True), ("Yes", "No"))
 
 
 def shown_of(tool: Tool) -> list[str]:

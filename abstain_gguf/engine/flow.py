@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from abstain_gguf.core import AbstainError, TooLongError
@@ -71,6 +72,8 @@ class Flow:
                 raise TooLongError(f"This needs {size:,} tokens, and the context is {self.limit:,}.")
             tickets.append(Ticket(task, prompt, state))
             walkers.append(_Held(tickets[-1], walker))
+        for start in self._engine.public_starts(tasks):
+            self.scheduler.lanes.offer(start, partial(self._engine.cache.public_start, start))
         self.scheduler.add(walkers)
         return tickets
 

@@ -69,6 +69,8 @@ class LocalEngine:
             groups[tuple(dict.fromkeys(filter(None, map(self.start_of, heads))))].append(
                 state.root if isinstance(state, Ranker) else state
             )
+        for start in self.public_starts(tasks) if remember else ():
+            self.cache.public_start(start)
         for starts, walkers in groups.items():
             scheduler = self.cache.scheduler_for(walkers, starts)
             scheduler.add(walkers)
@@ -77,6 +79,10 @@ class LocalEngine:
                 if self.on_progress:
                     self.on_progress(sum(state.result is not None for state in states) / len(states))
         return [state.result for state in states]
+
+    def public_starts(self, tasks: Sequence[Task]) -> set[Tokens]:
+        chats = {replace(task.chat, user="", reply="") for task in tasks if task.chat.public}
+        return set(map(self.start_of, chats))
 
     def _shared_start(self, chat: Chat) -> Tokens:
         one, other = (self.prompter.tokenize(replace(chat, user=chat.user + text)) for text in "a1")

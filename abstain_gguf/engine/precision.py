@@ -83,7 +83,7 @@ def precision_for(model: ModelFile | None, gpu_layers: int | None) -> Precision:
 
 def _wide_is_faster() -> bool:
     """No list of instructions tells: a CPU with AMX has BF16 too, but its 8-bit kernels are quicker."""
-    about = build.VERSION, build.features(), build.has_unsafe_amx(), platform.node()
+    about = build.kernels(), platform.node()
     return found_once("timings", about, lambda: batch_seconds("Q8_0") > _CLEARLY * batch_seconds("BF16"))
 
 

@@ -23,6 +23,8 @@ from huggingface_hub.file_download import http_get
 from abstain_gguf.core import AbstainError, InputError
 
 GITHUB = "https://raw.githubusercontent.com"
+# Some mirrors advise a timeout of decades. That overflows epoll whenever a connection is not made at once.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 class DownloadError(AbstainError):
@@ -38,7 +40,9 @@ def in_hub_cache(repo: str, revision: str, path: str) -> Path | None:
 def latest(repo: str, path: str) -> tuple[str, str | None]:
     """The commit at the head of a repository, and the sha256 of a file there if the hub gives one."""
     with _explained(f"{constants.ENDPOINT}/{repo}/resolve/main/{path}"):
-        about = get_hf_file_metadata(hf_hub_url(repo, path), retry_on_errors=True)
+        about = get_hf_file_metadata(
+            hf_hub_url(repo, path), timeout=constants.HF_HUB_ETAG_TIMEOUT, retry_on_errors=True
+        )
     # A small file's tag is its git hash, and Xet has a hash of its own that looks like a sha256.
     xet = about.xet_file_data and about.xet_file_data.file_hash
     is_sha256 = re.fullmatch("[0-9a-f]{64}", about.etag or "") and about.etag != xet

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from abstain_gguf.core import AbstainError, InputError
+from abstain_gguf.core import AbstainError, InputError, Message
 from abstain_gguf.deciders.enum import enum_grammar
 from abstain_gguf.engine import machine
 from abstain_gguf.engine.llama import build
@@ -125,6 +125,25 @@ def test_a_shared_start_is_decoded_once_and_outlasts_batches_and_other_lists(eng
         run(lead, 64)
     assert [run(lead, 1) for lead in leads] == first
     assert min(feed.start for _, feed in decoded) >= len(engine.prompter.vocabulary.tokenize(leads[0]))
+
+
+def test_our_own_start_is_kept_on_disk_and_a_users_never_is(tiny_model, tmp_path, monkeypatch, decoded):
+    monkeypatch.setenv("ABSTAIN_GGUF_CACHE", str(tmp_path))
+    monkeypatch.setattr("abstain_gguf.engine.scheduling.stored.WORTH_STORING", 0)
+
+    def run(*, public):
+        decoded.clear()
+        chat = Chat("request", history=(Message("system", "worked examples " * 9),), public=public)
+        with LocalEngine(tiny_model, threads=1, gpu_layers=0) as engine:
+            found = engine.run([Rank(chat, ("alpha", "None"))], remember=True)
+        return found, min(feed.start for _, feed in decoded) > 0
+
+    plain, _ = run(public=False)
+    assert not list(tmp_path.iterdir())
+    assert [run(public=True), run(public=True)] == [(plain, False), (plain, True)]
+    (stored,) = (tmp_path / "starts").iterdir()
+    stored.write_bytes(stored.read_bytes()[:-9])
+    assert run(public=True) == (plain, False)
 
 
 def test_an_interrupted_batch_leaves_a_working_engine(engine, monkeypatch):

@@ -54,6 +54,11 @@ def has_unsafe_amx() -> bool:
     return "AMX_INT8" in features() and not Path(llama_cpp.__file__).with_name("amx-is-safe").exists()
 
 
+def kernels() -> tuple[object, ...]:
+    """All that a build's speed and rounding depend on."""
+    return VERSION, features(), has_unsafe_amx()
+
+
 def describe() -> dict[str, str]:
     """What the build supports, for people."""
     found = features()

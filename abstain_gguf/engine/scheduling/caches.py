@@ -1,10 +1,12 @@
 """How large a model's cache is, and the state that each batch starts from."""
 
 from collections.abc import Sequence
+from contextlib import closing
 
 from abstain_gguf.engine.llama.context import BATCH, Context, NoRoomError
 from abstain_gguf.engine.llama.model import Model
 from abstain_gguf.engine.scheduling.scheduler import Scheduler
+from abstain_gguf.engine.scheduling.stored import stored_start
 from abstain_gguf.engine.scheduling.walker import Walker
 from abstain_gguf.engine.tokens import Tokens, distinct_length
 
@@ -48,6 +50,16 @@ class Cache:
         if start:
             scheduler.lanes.restore(start, state)
         return scheduler
+
+    def public_start(self, start: Tokens) -> bytes:
+        """The state of a start that holds no user's text, which `scheduler_for` then has too."""
+
+        def decode() -> bytes:
+            with closing(Context(self._model, _padded(len(start) + BATCH), self._threads)) as context:
+                return context.saved(start, 0, b"")
+
+        self._starts[start] = self._starts.pop(start, b"") or stored_start(self._model, start, decode)
+        return self._starts[start]
 
     def lasting(self, limit: int) -> Context:
         """A second cache, for the caller to close, that holds a few prompts of `limit` tokens if it can."""

@@ -1,7 +1,9 @@
 """Which tokens each sequence of the cache holds, and who is using it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from abstain_gguf.core import AbstainError
 from abstain_gguf.engine.llama.context import Context
 from abstain_gguf.engine.scheduling.walker import Walker
 from abstain_gguf.engine.tokens import Tokens, distinct_length, shared_length
@@ -61,6 +63,15 @@ class Lanes:
         """Start an empty cache with an idle lane that was decoded before."""
         self.idle.append(lane := Lane(self.unused.pop(), path, len(path)))
         self.context.restore(state, lane.sequence, len(path))
+
+    def offer(self, path: Tokens, state: Callable[[], bytes]) -> None:
+        """Add such a lane to a cache that is in use, if no lane has it and there is room."""
+        if self.unused and not any(lane.path.startswith(path) for lane in (*self.active, *self.idle)):
+            data = state()
+            try:
+                self.restore(path, data)
+            except AbstainError:  # the cache is full
+                self.drop(self.idle[-1])
 
     def cut(self, lane: Lane, path: Tokens) -> None:
         """Make a lane hold only `path`, which it starts with."""
