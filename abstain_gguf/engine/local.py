@@ -56,6 +56,7 @@ class LocalEngine:
 
         Logits depend slightly on how tokens were batched, so no call builds on what an earlier one left.
         With `remember`, the fixed start of each chat is kept, and that is always decoded by itself.
+        So is a `public` history, in any case.
         """
         for task in tasks:
             self.prompter.check(task)
@@ -65,14 +66,15 @@ class LocalEngine:
         groups: dict[tuple[Tokens, ...], list[Walker]] = defaultdict(list)
         for task, state in zip(tasks, states, strict=True):
             chat = task.chat
-            heads = (replace(chat, user=chat.user[:end], reply="") for end in (0, chat.fixed) if remember)
+            ends = (0, chat.fixed) if remember else (0,) * chat.public
+            heads = (replace(chat, user=chat.user[:end], reply="") for end in ends)
             groups[tuple(dict.fromkeys(filter(None, map(self.start_of, heads))))].append(
                 state.root if isinstance(state, Ranker) else state
             )
-        for start in self.public_starts(tasks) if remember else ():
+        for start in self.public_starts(tasks):
             self.cache.public_start(start)
         for starts, walkers in groups.items():
-            scheduler = self.cache.scheduler_for(walkers, starts)
+            scheduler = self.cache.scheduler_for(walkers, starts, steady=remember)
             scheduler.add(walkers)
             while scheduler.busy:
                 scheduler.step()

@@ -26,13 +26,15 @@ class Cache:
         self._context: Context | None = None
         self._starts: dict[Tokens, bytes] = {}  # least recently used first
 
-    def scheduler_for(self, walkers: Sequence[Walker], starts: Sequence[Tokens]) -> Scheduler:
+    def scheduler_for(
+        self, walkers: Sequence[Walker], starts: Sequence[Tokens], *, steady: bool
+    ) -> Scheduler:
         """On a cache that holds only the last of `starts`. Each of those builds on the one before."""
         least = max(len(walker.path) + walker.budget for walker in walkers) + BATCH
         # A prompt that is near the limit by itself still leaves room for a few replies beside it.
         roomy = least + 4 * _PAGE
         wanted = distinct_length(w.path for w in walkers) + sum(w.budget for w in walkers) + BATCH
-        if starts:  # the same for most requests, so that it need not be made again
+        if starts and steady:  # the same for most requests, so that it need not be made again
             wanted = 1 << roomy.bit_length()
         slots = _padded(min(wanted, max(self._affordable, roomy)))
         if not self._context or self._context.slots != slots:
