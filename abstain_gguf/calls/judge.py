@@ -16,7 +16,7 @@ def is_meant(messages: Sequence[Message], tool: Tool, name: str, about: str, val
     """The log-odds that the user gave it for this, and not for something else."""
     shown = f"Tool: {tool.name}: {_line(tool.description)}\n{transcript(messages)[-_LONGEST:]}"
     asked = f'Is {json.dumps(value, ensure_ascii=False)} what the user gave for "{name}" ({_line(about)})?'
-    ((yes, no),) = yield [Weigh(Chat(f"{shown}\n\n{asked}", history=_SYSTEM), ("Yes", "No"))]
+    ((yes, no),) = yield [Weigh(Chat(f"{shown}\n\n{asked}", history=_SYSTEM, public=True), ("Yes", "No"))]
     return float(yes - no)
 
 

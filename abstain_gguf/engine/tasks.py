@@ -22,6 +22,7 @@ class Chat:
     today: date = date(2025, 1, 1)  # for a template that prints it. A study's prompt is the same on any day
     fixed: int = field(default=0, compare=False)  # characters of `user` that other requests start with too
     public: bool = field(default=False, compare=False)  # `history` is our own text, so it may be kept on disk
+    fold: bool = False  # if the template takes no system prompt, put it in the first turn, as `public` does
     thought: str | None = None  # any text turns thinking on. The reply follows it, and it keeps its marks
 
 

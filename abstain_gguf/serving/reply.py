@@ -42,7 +42,9 @@ def reply_chat(messages: Sequence[Message], note: str, today: date) -> Chat:
     )
     if before and before[0].role == "assistant":
         before.insert(0, Message("user", "Hello."))
-    return Chat(last.content, history=(*[Message("system", system)] * bool(system), *before), today=today)
+    return Chat(
+        last.content, history=(*[Message("system", system)] * bool(system), *before), today=today, fold=True
+    )
 
 
 def format_note(schema: Json | None) -> str:

@@ -51,7 +51,7 @@ class Reader:
     def serves(self, words):
         """On a free port, until the page ends or starts another."""
         self.stack.close()
-        model = ["--model=smollm2-135m"] * bool(self._take(words, "--model"))
+        model = self._filler(words) if self._take(words, "--model") else []
         self._take(words, "--host")  # tests stay on loopback
         self.url = self.stack.enter_context(serving(*words, *model, "--threads=1", "--max-tokens=8")).url
 
@@ -82,7 +82,7 @@ class Reader:
                 pass
             words += ["--model", "tiny" if words[0] == "calibrate" and "--tools" not in words else self.model]
         if words[0] == "route" and self._take(words, "--model"):
-            words += ["--model=smollm2-135m"]
+            words += self._filler(words)
         if words[0] == "run":
             sizes = SMALL | ({"pairs": BOUNDABLE} if "examples/calibration.csv" in words else {})
             words += [f"--{key.replace('_', '-')}={value}" for key, value in sizes.items()]
@@ -104,6 +104,13 @@ class Reader:
             if dask:
                 words[words.index("--cluster") + 1] = dask.scheduler_address
             yield
+
+    def _filler(self, words):
+        """The model that fills in arguments: a real one, unless the policy is bound to the stand-in."""
+        bound = (
+            "policy.json" in words and json.loads(Path("policy.json").read_bytes())["decider"] != "embedded"
+        )
+        return ["--model", self.model if bound else "smollm2-135m"]
 
     @staticmethod
     def _take(words, option):
@@ -143,7 +150,9 @@ def reader(cli, tiny_model, earlier_runs, public_suites, with_models, any_policy
         shutil.copytree(earlier_runs, folder)
     Path("rows.jsonl").write_bytes(cli("show", "--format=jsonl").stdout_bytes)
     Path("requests.jsonl").write_text(json.dumps({"request": "Where is my parcel?"}) + "\n")
-    Path("native.jinja").write_text("{{ tools | tojson if tools }}{{ messages[-1].content }}")
+    Path("native.jinja").write_text(
+        "{{ tools | tojson if tools }}{{ messages | map(attribute='content') | join }}"
+    )
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     with ExitStack() as stack:
         yield Reader(cli, tiny_model, monkeypatch, stack)

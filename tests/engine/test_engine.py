@@ -188,6 +188,20 @@ def test_a_think_block_that_the_template_opens_is_closed(tiny_model):
         assert engine.render(Chat("hi")).endswith("</think>\n\n")
 
 
+def test_a_template_that_refuses_a_system_prompt_still_gets_our_instructions(tiny_model):
+    turn = "{{ raise_exception('no') if m.role == 'system' }}[{{ m.content }}]"
+    template = "{% for m in messages %}" + turn + "{% endfor %}"
+    with LocalEngine(tiny_model, template=template) as engine:
+        chat = Chat("Hi.", history=(Message("system", "Be brief."),))
+        assert (
+            engine.render(replace(chat, public=True))
+            == engine.render(replace(chat, fold=True))
+            == "[Be brief.\n\nHi.]"
+        )
+        with pytest.raises(InputError, match="does not work"):  # a study's prompt is never changed in silence
+            engine.render(chat)
+
+
 def test_a_template_prints_a_fixed_date(tiny_model):
     with LocalEngine(tiny_model, template="{{ strftime_now('%Y') }}" + CHATML) as engine:
         assert engine.render(Chat("hi")).startswith("2025")

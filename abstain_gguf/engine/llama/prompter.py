@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import date
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from jinja2 import Undefined
@@ -96,15 +96,27 @@ class Prompter:
             f"{self._limit:,}. Shorten it, show fewer tools (--candidates), or lower --max-tokens."
         )
 
+    @cached_property
+    def _takes_system(self) -> bool:
+        """Gemma 2's template refuses one, and others drop it."""
+        try:
+            return "a probe" in self.render(Chat("Hello.", history=(Message("system", "a probe"),)))
+        except InputError:
+            return False
+
     def _spell(self, text: str) -> Tokens:
         return "".join(map(self.vocabulary.continuation, self._guarded(text).split(_BREAK)))
 
     def _marked(self, chat: Chat) -> str:
         said = (*chat.history, Message("user", chat.user), *chat.since)
-        messages, self._formatter.today = self._guarded([each.as_json() for each in said]), chat.today
+        messages = self._guarded([each.as_json() for each in said])
+        if (chat.public or chat.fold) and messages[0]["role"] == "system" and not self._takes_system:
+            system, first, *rest = messages
+            messages = [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
         for message in messages:
             if message["role"] == "system":  # SmolLM3's template takes these words for a switch
                 message["content"] = message["content"].replace("/think", f"/{_BREAK}think")
+        self._formatter.today = chat.today
         tools, thinking = self._guarded(chat.tools), chat.thought is not None
         prompt = self._apply(messages, tools, thinking)
         if messages[0]["role"] == "system" and prompt == self._apply(messages[1:], tools, thinking):
