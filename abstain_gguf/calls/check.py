@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -102,7 +103,9 @@ class Check:
             members = []
             for each in value:
                 members.append((yield from self._value(each, name, own, path, missing, chance)))
-            return None if not members or None in members else members
+            texts = Counter(each for each in members if supplied and isinstance(each, str))
+            repeats = any(count > max(self.ground.count(text), 1) for text, count in texts.items())
+            return None if not members or None in members or repeats else members  # a repeat hides a loss
         if any("enum" in part or "const" in part for part in found) or isinstance(value, bool):
             spelt = not isinstance(value, bool) and self.ground.holds(value, "")
             return value if spelt or self._above(chance.least, _CHOSEN, 0.08) else None

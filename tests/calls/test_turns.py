@@ -117,6 +117,11 @@ def test_a_call_is_valid_under_the_original_schema():
     assert nested.missing == ("to.zip",)
 
 
+def test_a_member_that_was_said_once_is_not_sent_twice():
+    invite = (tool("invite", {"guests": {"type": "array", "items": TEXT}}),)
+    assert take("invite Ann, Bo, Cy", {"guests": ["Ann", "Cy", "Cy"]}, tools=invite).missing == ("guests",)
+
+
 def test_no_null_goes_out_from_inside_what_the_model_writes():
     free = (tool("note", {"data": {"type": "object", "x-source": "model"}}),)
     assert calls(take("a note", {"data": {"a": None, "b": [1]}}, tools=free)) == [("note", {"b": [1]})]
