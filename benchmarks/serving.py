@@ -95,7 +95,7 @@ def ours(spec, tools, requests, count, lists):
         with Router.from_model(spec, lang="en", tools=listed) as router:
             router.route(requests[0])
             times[name] = each(lambda text, router=router: router.route(text).tool, requests[1 : count + 1])
-    with serving("--model", spec, "--lang=en") as server:
+    with serving("--model", spec, "--lang=en", f"--max-tokens={WHOLE['max_tokens']}") as server:
 
         def chat(text, listed):
             reply = server.http.post("/v1/chat/completions", json={"messages": user(text), "tools": listed})
