@@ -9,7 +9,7 @@ from abstain_gguf import load, read_answer
 from abstain_gguf.core import AbstainError, Conversation, Item, Tool
 from abstain_gguf.deciders import DECIDERS
 from abstain_gguf.deciders.prompts import fill
-from abstain_gguf.deciders.question import Question, answers
+from abstain_gguf.deciders.question import Question
 from abstain_gguf.engine.local import LocalEngine
 from abstain_gguf.engine.tasks import Generation
 from abstain_gguf.studies.options import Options
@@ -154,15 +154,23 @@ def test_only_words_of_the_models_own_are_an_abstention(text, kind):
     assert read_native(text, ["get_weather"], request="Will it rain?").kind == kind
 
 
-def test_a_reply_that_is_settled_stops_and_reads_as_the_whole_one(smollm2):
-    said = Conversation("Count from 1 to 9, one number a line.")
-    asked = Question(said, (Tool("a"),), "en", "{request}", "x", max_tokens=40, whole_text=True)
-    with LocalEngine(smollm2.path, threads=1) as engine:
-        (whole,) = answers([DECIDERS["free"](asked)], engine.run)
-        word = whole.text.partition("\n")[0]
-        (cut,) = answers([DECIDERS["free"](replace(asked, abstain_word=word, whole_text=False))], engine.run)
-    assert cut.text.strip() == word.strip() and cut.tokens < whole.tokens
-    assert read_answer(cut.text, ["a"], word) == read_answer(whole.text, ["a"], word)
+@pytest.mark.parametrize(
+    ("first", "options", "stops"),
+    [
+        ("None", {}, True),
+        ("a", {}, False),
+        ("None at all", {}, False),
+        ("None", {"whole_text": True}, False),
+        ("None", {"conditions": ["drafted"]}, False),
+    ],
+)
+def test_a_reply_stops_only_where_its_reading_is_settled(tiny_model, first, options, stops):
+    (task,) = next(
+        DECIDERS["free"](Question(Conversation("Hi"), (Tool("a"),), "en", "{request}", "None", **options))
+    )
+    with LocalEngine(tiny_model, threads=1) as engine:  # the grammar stands in for a model that writes this
+        (reply,) = engine.run([replace(task, grammar=f'root ::= "{first}\\nBecause."')])
+    assert reply.text == f"{first}\n" + "Because." * (not stops)
 
 
 def test_stopping_changes_no_reading_of_the_reference_runs():
