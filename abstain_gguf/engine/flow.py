@@ -1,7 +1,7 @@
 """Tasks that come and go at any time, and share batches and a cache that lasts."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -83,7 +83,7 @@ class Flow:
         lanes = self.scheduler.lanes
         weighed = {each.prompt: each.task.chat for each in tickets if isinstance(each.state, Weigher)}
         for lane in [lane for lane in lanes.idle if lane.path in weighed]:
-            start = self._engine.start_of(replace(weighed[lane.path], user=""))
+            start = self._engine.start_of(weighed[lane.path])
             lanes.retire(lane, start if lane.path.startswith(start) else "")
 
     def reset(self) -> None:

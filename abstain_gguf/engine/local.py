@@ -36,7 +36,7 @@ class LocalEngine:
         except BaseException:
             self.model.close()
             raise
-        self.start_of = lru_cache(64)(self._shared_start)
+        self._start = lru_cache(64)(self._shared_start)
         self.on_progress: Callable[[float], None] | None = None  # told the share of tasks done
         self.longest = 0  # tokens in any prompt that `run` was given since this was last set
         self.cache = Cache(self.model, threads or machine.usable_cores())
@@ -66,11 +66,9 @@ class LocalEngine:
         groups: dict[tuple[Tokens, ...], list[Walker]] = defaultdict(list)
         for task, state in zip(tasks, states, strict=True):
             chat = task.chat
-            ends = (0, chat.fixed) if remember else (0,) * chat.public
-            heads = (replace(chat, user=chat.user[:end], reply="") for end in ends)
-            groups[tuple(dict.fromkeys(filter(None, map(self.start_of, heads))))].append(
-                state.root if isinstance(state, Ranker) else state
-            )
+            ends = (0, chat.fixed) if remember else (0,) if chat.public else ()
+            starts = tuple(dict.fromkeys(filter(None, (self.start_of(chat, end) for end in ends))))
+            groups[starts].append(state.root if isinstance(state, Ranker) else state)
         for start in self.public_starts(tasks):
             self.cache.public_start(start)
         for starts, walkers in groups.items():
@@ -83,8 +81,11 @@ class LocalEngine:
         return [state.result for state in states]
 
     def public_starts(self, tasks: Sequence[Task]) -> set[Tokens]:
-        chats = {replace(task.chat, user="", reply="") for task in tasks if task.chat.public}
-        return set(map(self.start_of, chats))
+        return {self.start_of(task.chat) for task in tasks if task.chat.public}
+
+    def start_of(self, chat: Chat, end: int = 0) -> Tokens:
+        """The tokens that its history and the first `end` characters of the user's turn settle."""
+        return self._start(replace(chat, user=chat.user[:end], reply=""))
 
     def _shared_start(self, chat: Chat) -> Tokens:
         one, other = (self.prompter.tokenize(replace(chat, user=chat.user + text)) for text in "a1")

@@ -27,13 +27,16 @@ def verdict(cell: Json, origin: Origin) -> Verdict:
         "ship": None,
         "merit": max(it["right_turn"]["percent"] for it in ways.values()),
         "sentences": ["It is too early to say what to ship.", "That needs both `native` and `routed`."],
-        "next": "run `native` too, if the model has tool calling of its own."
-        if "routed" in ways
-        else "run both.",
-        "command": None if "routed" in ways else origin.run(without=["conditions"]),
+        "next": "run both.",
+        "command": origin.run(without=["conditions"]),
         "ways": ways,
         "mistake": (MISTAKES[worst], shown) if worst else None,
     }
+    if "native" not in ways:  # no command, since it would fail on a model that has none
+        return found | {
+            "next": "run `native` too, if the model has tool calling of its own.",
+            "command": None,
+        }
     if not cell["change"]:
         return found
     wrong, right = (direction(cell["change"][key]) for key in ("wrong_calls", "right_turn"))
