@@ -36,8 +36,6 @@ def read_turns(path: Path, tool_files: Sequence[Path]) -> Source:
     lines, guessed = read_lines(
         path, _COLUMNS, ("request", *["tools"] * (not shared)), "i", shared, results=True
     )
-    if not any(key in line.row.values for line in lines for key in ("tool", "calls", "outcome")):
-        raise InputError(f"{path} has no labels. Add a column called tool, calls or outcome.")
     lists = [shared] * len(lines) if shared else offered(lines, ABSTAIN_WORD)
     items = [
         replace(
@@ -53,6 +51,10 @@ def read_turns(path: Path, tool_files: Sequence[Path]) -> Source:
 
 def _wanted(row: TableRow, tools: Sequence[Tool]) -> Wanted:
     several, place = row.values.get("calls"), row.place
+    if row.values.keys().isdisjoint(
+        ("tool", "calls", "outcome")
+    ):  # or a row cut short would read as a refusal
+        raise InputError(f"{place} has no labels. Give its tool, calls or outcome.")
     several = parse_json(several, f"{place}: the calls") if several and isinstance(several, str) else several
     labels: list[tuple[Any, Any]] = [
         (call.name, call.arguments) for call in validated(_Calls, {"calls": several or []}, place).calls

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from openpyxl import Workbook
 
 from abstain_gguf.core import InputError
 from abstain_gguf.datasets.load import READERS, TURN_READERS
@@ -105,3 +106,18 @@ def test_a_users_conversations_are_run_and_reported(cli, with_models):
     assert cli("report", "--require", "conditions.routed.invented<=2").exit_code == 0
     assert "Wanted" in cli("show", "--item=i001").stdout
     assert "item-data" in cli("report", "--format=html").stdout
+
+
+def test_an_empty_label_is_a_refusal_and_a_row_cut_short_is_an_error(tmp_path):
+    tools, book = [EXAMPLES / "tools.json"], Workbook()
+    for row in (["request", "tool"], ["Where is order 1?", "track_order"], ["Sing.", None]):
+        book.active.append(row)
+    book.save(tmp_path / "turns.xlsx")
+    (path := tmp_path / "turns.csv").write_text(
+        text := "request,tool\nWhere is order 1?,track_order\nSing.,\n"
+    )
+    for file in (path, tmp_path / "turns.xlsx"):
+        assert [item.wanted.outcome for item in read_turns(file, tools).items] == ["call", "decline"]
+    path.write_text(text + "Where is order 2?\n")
+    with pytest.raises(InputError, match="line 4 has no labels"):
+        read_turns(path, tools)
