@@ -1,7 +1,8 @@
 """The router and its server against llama-server's own tool calling: `python -m benchmarks.serving`.
 
-Both get the same file, threads, tools and requests, over HTTP, and one request first, off the clock. The peer
-has eight slots that each start from the decoded tool list. It is greedy, and stops at the end of a call, or
+Both get the same file, threads, tools and requests, and one request first, off the clock. All go over HTTP
+but our decisions, which the server does not give by themselves. The peer has eight slots that each start
+from the decoded tool list. It is greedy, and stops at the end of a call, or
 for a decision, of the tool's name. One server runs at a time.
 """
 
